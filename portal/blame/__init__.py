@@ -1,0 +1,1 @@
+"""Resistances and genealogy to findings."""

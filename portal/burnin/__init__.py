@@ -1,0 +1,1 @@
+"""Telemetry and inventory to each plate's resistance."""

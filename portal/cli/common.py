@@ -1,0 +1,161 @@
+"""What every command shares: options, the terminal and exit statuses."""
+
+from __future__ import annotations
+
+import datetime as dt
+import json
+import sys
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from portal.model.problems import Problem, Refused, any_refused
+from portal.model.progress import Progress
+
+if TYPE_CHECKING:
+    from portal.assessment import Assessment
+
+ATTENTION, REFUSED = 3, 4
+SHOWN_PER_CODE = 10
+
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON document on standard output.")]
+AsOf = Annotated[
+    dt.datetime | None,
+    typer.Option("--as-of", formats=["%Y-%m-%d"], metavar="YYYY-MM-DD", help="The day to count as today."),
+]
+
+_COLOURS = {
+    **dict.fromkeys(("accept", "pass"), "green"),
+    **dict.fromkeys(("hold", "incomplete", "warning"), "yellow"),
+    **dict.fromkeys(("reject", "fail", "error", "flagged"), "red"),
+}
+# Control characters in users' text must not drive the terminal.
+_CONTROLS = {code: "\ufffd" for code in (*range(32), *range(127, 160)) if code != 10} | {9: " "}
+
+
+@dataclass(frozen=True)
+class Globals:
+    """The options given before the command's name."""
+
+    folder: Path
+    as_of: dt.datetime | None
+
+
+def folder(ctx: typer.Context) -> Path:
+    given: Globals = ctx.obj
+    return given.folder
+
+
+def today(ctx: typer.Context, as_of: dt.datetime | None = None) -> dt.date:
+    given: Globals = ctx.obj
+    return (as_of or given.as_of or dt.datetime.now()).date()
+
+
+def assessed(ctx: typer.Context, as_of: dt.datetime | None = None) -> Assessment:
+    from portal.pipeline import assess
+
+    with refusals(), progress() as report:
+        return assess(folder(ctx), as_of=today(ctx, as_of), progress=report)
+
+
+def say(text: str = "", *, err: bool = False, style: str | None = None) -> None:
+    """Prints text as text. `style` is a status word, such as "reject", and picks the colour."""
+    typer.secho(text.translate(_CONTROLS), err=err, fg=_COLOURS.get(style or ""))
+
+
+def print_json(document: object) -> None:
+    print(json.dumps(document, allow_nan=False, default=str))
+
+
+def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None) -> None:
+    """A header that starts with ">" is aligned right. A cell that is a status word gets its colour."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    def text(cell: object) -> Text:
+        return Text("–" if cell is None else str(cell).translate(_CONTROLS), style=_COLOURS.get(str(cell), ""))
+
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    for header in headers:
+        table.add_column(
+            text(header.removeprefix(">")), justify="right" if header[:1] == ">" else "left", overflow="fold"
+        )
+    for row in rows:
+        table.add_row(*map(text, row))
+    if title:
+        say(title)
+    Console(width=None if sys.stdout.isatty() else 160).print(table)
+    say()
+
+
+def print_problems(problems: Sequence[Problem]) -> None:
+    seen: Counter[str] = Counter()
+    for problem in sorted(problems, key=lambda p: ("note", "warning", "error").index(p.severity)):
+        seen[problem.code] += 1
+        if seen[problem.code] <= SHOWN_PER_CODE or problem.severity == "error":
+            where = f"{problem.place}: " if problem.place else ""
+            say(f"{problem.severity}: {where}{problem.message} [{problem.code}]", err=True, style=problem.severity)
+    for code in sorted({p.code for p in problems if p.severity != "error" and seen[p.code] > SHOWN_PER_CODE}):
+        say(f"{seen[code] - SHOWN_PER_CODE:,} more of [{code}] are in the JSON document.", err=True)
+
+
+def finish(problems: Sequence[Problem], *, attention: bool = False) -> None:
+    """Prints the problems and exits with the status that they call for."""
+    print_problems(problems)
+    raise typer.Exit(REFUSED if any_refused(problems) else ATTENTION if attention else 0)
+
+
+@contextmanager
+def refusals(as_json: bool = False) -> Iterator[None]:
+    """Turns a refusal, or a file that cannot be written, into a message and an exit status."""
+    try:
+        yield
+    except Refused as refusal:
+        if as_json:
+            print_json({"format": 1, "problems": [vars(problem) for problem in refusal.problems]})
+        finish(refusal.problems)
+    except OSError as error:
+        say(f"error: {error.filename or 'a file'}: {error.strerror or error}", err=True, style="error")
+        raise typer.Exit(1) from error
+
+
+@contextmanager
+def progress() -> Iterator[Progress]:
+    """Bars on a terminal's standard error; elsewhere a line every few seconds."""
+    if not sys.stderr.isatty():
+        yield _lines()
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, TaskID, TextColumn
+    from rich.progress import Progress as Bars
+
+    columns = (TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn())
+    tasks: dict[str, TaskID] = {}
+    with Bars(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bars:
+
+        def report(task: str, done: int, total: int) -> None:
+            if task not in tasks:
+                tasks[task] = bars.add_task(task.translate(_CONTROLS))
+            bars.update(tasks[task], completed=done, total=total)
+
+        yield report
+
+
+def _lines(every_s: float = 3) -> Progress:
+    last = time.monotonic()
+
+    def report(task: str, done: int, total: int) -> None:
+        nonlocal last
+        if time.monotonic() - last >= every_s:
+            last = time.monotonic()
+            say(f"{task}: {done:,} of {total:,}", err=True)
+
+    return report

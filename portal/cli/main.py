@@ -1,0 +1,45 @@
+"""The `portal` command."""
+
+from __future__ import annotations
+
+import importlib.util
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import portal
+from portal.cli.common import AsOf, Globals
+
+app = typer.Typer(
+    help="Supplier quality for GPU cold plates: factory records and burn-in logs to scorecards.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+def _version(wanted: bool) -> None:
+    if wanted:
+        print(portal.__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def main(
+    ctx: typer.Context,
+    folder: Annotated[
+        Path, typer.Option("-C", metavar="DIR", exists=True, file_okay=False, help="The workspace.")
+    ] = Path(),
+    as_of: AsOf = None,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    ctx.obj = Globals(folder, as_of)
+
+
+for _name in "demo init assess build read burnin trace complaint decide pack review sample".split():  # noqa: SIM905
+    if importlib.util.find_spec(f"portal.cli.{_name}"):
+        app.add_typer(importlib.import_module(f"portal.cli.{_name}").app)

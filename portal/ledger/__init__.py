@@ -1,0 +1,1 @@
+"""What people decided: complaints, dispositions, published packs."""

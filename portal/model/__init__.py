@@ -1,0 +1,1 @@
+"""Specs, settings, problems and the schemas of the tables."""

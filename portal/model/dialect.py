@@ -1,0 +1,22 @@
+"""How somebody's files are written, where the files alone do not tell."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from portal.model.base import Model
+
+
+class Dialect(Model):
+    encoding: str | None = None
+    """Of text files with no byte-order mark, such as windows-1252 or gbk. Default: UTF-8."""
+    decimal: Literal[".", ","] | None = None
+    date_order: Literal["dmy", "mdy"] | None = None
+    timezone: str | None = None
+    """Of times that carry none. Default: the workspace's."""
+    sheet: str | tuple[str, ...] | None = None
+    """The sheets to read. Default: every sheet that holds a table."""
+    columns: dict[str, str] = {}
+    """The portal's or the spec's name of a column = its header in the files."""
+    units: dict[str, str] = {}
+    """A column's name = its unit, where the files state none."""

@@ -1,0 +1,69 @@
+"""What went wrong with an input, where, and how to mend it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+# An error means that input was refused, and gives exit status 4.
+Severity = Literal["error", "warning", "note"]
+
+
+@dataclass(frozen=True)
+class Problem:
+    code: str
+    severity: Severity
+    message: str
+    file: str | None = None
+    sheet: str | None = None
+    row: int | None = None
+    column: str | None = None
+    supplier: str | None = None
+    lot: str | None = None
+
+    @property
+    def place(self) -> str:
+        return place(self.file, self.sheet, self.row, self.column)
+
+
+@dataclass(frozen=True)
+class Code:
+    """A kind of problem. Each stage lists its own in `codes.py`; docs/problems.md is generated from them."""
+
+    name: str
+    severity: Severity
+    meaning: str
+
+    def __call__(
+        self,
+        message: str,
+        *,
+        file: str | None = None,
+        sheet: str | None = None,
+        row: int | None = None,
+        column: str | None = None,
+        supplier: str | None = None,
+        lot: str | None = None,
+    ) -> Problem:
+        return Problem(self.name, self.severity, message, file, sheet, row, column, supplier, lot)
+
+
+class Refused(Exception):
+    """An input, or a request, that cannot be used at all."""
+
+    def __init__(self, *problems: Problem) -> None:
+        super().__init__(*problems)
+        self.problems = list(problems)
+
+    def __str__(self) -> str:
+        return "\n".join(f"{p.place}: {p.message}" if p.place else p.message for p in self.problems)
+
+
+def place(file: str | None, sheet: str | None = None, row: int | None = None, column: str | None = None) -> str:
+    parts = (file, sheet and f"sheet {sheet}", row and f"row {row}", column and f"column {column}")
+    return ", ".join(part for part in parts if part)
+
+
+def any_refused(problems: Iterable[Problem]) -> bool:
+    return any(problem.severity == "error" for problem in problems)

@@ -1,0 +1,55 @@
+"""portal.toml and suppliers' profiles."""
+
+from __future__ import annotations
+
+from typing import Annotated, Literal
+from zoneinfo import available_timezones
+
+from pydantic import AfterValidator
+
+from portal.model.base import Model, nearest
+from portal.model.dialect import Dialect
+from portal.model.policy import Costs, Scoring, Targets
+from portal.model.terms import ComplaintTerms
+
+
+def _known_zone(zone: str) -> str:
+    zones = available_timezones()
+    if zone not in zones:
+        raise ValueError(f"{zone!r} is no time zone; write one such as {nearest(zone, zones) or 'Europe/Berlin'}")
+    return zone
+
+
+Folder = Literal["receipts", "incoming", "inventory", "loop", "field"]
+
+
+class Settings(Model):
+    """portal.toml: the buyer and its policies."""
+
+    buyer: str | None = None
+    logo: str | None = None
+    """A PNG, JPEG or SVG file in the workspace."""
+    notice: str | None = None
+    """A line printed on every page, such as "Made-up data"."""
+    timezone: Annotated[str, AfterValidator(_known_zone)] = "UTC"
+    """Of times that carry none."""
+    files: dict[Folder, Dialect] = {}
+    """How the buyer's own files are written, by folder."""
+    scoring: Scoring = Scoring()
+    costs: Costs = Costs()
+    complaints: ComplaintTerms = ComplaintTerms()
+
+
+class Profile(Dialect):
+    """suppliers/<id>.toml: who a supplier is, what it has promised and how its files are written."""
+
+    name: str | None = None
+    email: str | None = None
+    """Where complaints are addressed."""
+    ids: tuple[str, ...] = ()
+    """Its vendor numbers and other names in the buyer's tables."""
+    parts: dict[str, str] = {}
+    """A part number in the buyer's ERP export = the spec's part."""
+    default_revision: str | None = None
+    """For receipts that give none."""
+    targets: Targets = Targets()

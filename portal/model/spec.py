@@ -1,0 +1,222 @@
+"""The purchase spec: what the buyer requires of one revision of one part."""
+
+from __future__ import annotations
+
+import datetime as dt
+import re
+from fnmatch import fnmatchcase
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, Field, StrictFloat, field_validator, model_validator
+
+from portal.model.base import Model, header_key
+from portal.model.numbers import figure
+from portal.model.units import is_unit, pretty
+
+# ISO 4406 code n reaches up to and including this many particles a mL.
+ISO4406_CEILINGS = (
+    *(0.01, 0.02, 0.04, 0.08, 0.16, 0.32, 0.64, 1.3, 2.5, 5, 10, 20, 40, 80, 160, 320, 640, 1300, 2500, 5000),
+    *(10_000, 20_000, 40_000, 80_000, 160_000, 320_000, 640_000, 1_300_000, 2_500_000),
+)
+PARTICLE_COLUMNS = ("particles_4um", "particles_6um", "particles_14um")
+
+
+def _known_unit(unit: str) -> str:
+    if not is_unit(unit):
+        raise ValueError(f"{unit!r} is not a unit; write it like um, kPa, mbar*L/s, % or count")
+    return unit
+
+
+Unit = Annotated[str, AfterValidator(_known_unit)]
+Name = Annotated[str, AfterValidator(str.strip), Field(min_length=1)]
+
+
+class Range(Model):
+    min: StrictFloat | None = None
+    """Lowest value that passes."""
+    max: StrictFloat | None = None
+    """Highest value that passes."""
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.min is not None and self.max is not None and self.min > self.max:
+            raise ValueError(f"`min` ({self.min:g}) is above `max` ({self.max:g})")
+        return self
+
+    @property
+    def limited(self) -> bool:
+        return self.min is not None or self.max is not None
+
+    def span(self, unit: str | None) -> str:
+        low, high = (None if limit is None else figure(limit, 12) for limit in (self.min, self.max))
+        text = f"{low} to {high}" if low and high else f"≥ {low}" if low else f"≤ {high}" if high else "any value in"
+        return f"{text} {pretty(unit)}".strip()
+
+
+class Condition(Range):
+    """What a test must have been run at for its reading to be comparable."""
+
+    unit: Unit | None = None
+    equals: Name | None = None
+    """A word, matched without regard to case."""
+    nominal: Annotated[StrictFloat, Field(gt=0)] | None = None
+    """With `exponent`, the reading is scaled by (nominal / actual) ^ exponent."""
+    exponent: StrictFloat | None = None
+    aliases: tuple[str, ...] = ()
+    """Other header names of this column."""
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if (self.equals is None) == (self.unit is None) or (self.equals and (self.limited or self.nominal)):
+            raise ValueError("give either `equals`, or `unit` with `min`, `max` or `nominal`")
+        if (self.nominal is None) != (self.exponent is None):
+            raise ValueError("`nominal` and `exponent` go together")
+        return self
+
+    @property
+    def requirement(self) -> str:
+        return self.equals or self.span(self.unit)
+
+
+class LocationLimits(Range):
+    """Limits that replace the characteristic's own at some locations."""
+
+    location: Name
+    """A location, or a pattern with * and ?. The first entry that matches holds."""
+
+
+class Sampling(Model):
+    """A MIL-STD-105E plan by `aql`, or a zero-acceptance plan by `confidence` and `reliability`."""
+
+    aql: Annotated[StrictFloat, Field(gt=0)] | None = None
+    level: Literal["S-1", "S-2", "S-3", "S-4", "I", "II", "III"] = "II"
+    confidence: Annotated[StrictFloat, Field(gt=0, lt=1)] | None = None
+    reliability: Annotated[StrictFloat, Field(gt=0, lt=1)] | None = None
+
+    @model_validator(mode="after")
+    def _one_plan(self) -> Self:
+        if (self.confidence is None) != (self.reliability is None) or (self.aql is None) == (self.confidence is None):
+            raise ValueError("give either `aql`, or `confidence` and `reliability`")
+        return self
+
+
+class Characteristic(Range):
+    """One requirement: a number with `unit`, a word, or an ISO 4406 code. With none, any word must be declared."""
+
+    label: str | None = None
+    """The name to print."""
+    unit: Unit | None = None
+    equals: Name | None = None
+    """The word that passes, matched without regard to case."""
+    one_of: tuple[Name, ...] = ()
+    """The words that pass. A cell may list several, and each must be allowed."""
+    iso4406: str | None = None
+    """A cleanliness code such as 17/15/12. Each place must hold."""
+    per: Literal["unit", "lot", "sample"] = "unit"
+    sampling: Sampling | None = None
+    """The plan for `per = "sample"`."""
+    conditions: dict[str, Condition] = {}
+    locations: tuple[Name, ...] = ()
+    """Locations that each need a reading."""
+    at: tuple[LocationLimits, ...] = ()
+    guard_band: Annotated[StrictFloat, Field(ge=0)] | None = None
+    """Inside a limit by less than this is a pass marked marginal."""
+    scale: Literal["linear", "log"] = "linear"
+    """The scale of charts and capability indices."""
+    step: str | None = None
+    """The process step, for yields."""
+    critical: bool = False
+    """A failure rejects the lot whatever the accept number, and caps the supplier's grade."""
+    aliases: tuple[str, ...] = ()
+    """Other header names of this column."""
+    clause: str | None = None
+    """The contract clause to quote."""
+
+    @field_validator("iso4406")
+    @classmethod
+    def _three_places(cls, code: str | None) -> str | None:
+        if code is not None:
+            code = code.replace(" ", "")
+            if not re.fullmatch(r"\d{1,2}/\d{1,2}/\d{1,2}", code) or max(map(int, code.split("/"))) > 28:
+                raise ValueError("write three places from 0 to 28, such as 17/15/12")
+        return code
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        kinds = [key for key in ("unit", "equals", "one_of", "iso4406") if getattr(self, key)]
+        if len(kinds) > 1:
+            raise ValueError(f"`{kinds[0]}` does not fit with `{kinds[1]}`; keep one")
+        if self.unit is None and (self.limited or self.at or self.guard_band is not None):
+            raise ValueError('limits need a `unit`; for a plain number write unit = "count"')
+        if self.unit is None and any(condition.nominal for condition in self.conditions.values()):
+            raise ValueError("only a number with a `unit` can be scaled by `nominal`")
+        if (self.per == "sample") != (self.sampling is not None):
+            raise ValueError('per = "sample" and `sampling` go together, such as sampling = { aql = 1.0 }')
+        if self.scale == "log" and any(limit is not None and limit <= 0 for limit in (self.min, self.max)):
+            raise ValueError('`scale` = "log" needs limits above zero')
+        return self
+
+    @property
+    def kind(self) -> Literal["number", "word", "iso4406"]:
+        return "number" if self.unit else "iso4406" if self.iso4406 else "word"
+
+    def limits_at(self, location: str | None) -> Range:
+        here = (location or "").casefold()
+        return next((entry for entry in self.at if here and fnmatchcase(here, entry.location.casefold())), self)
+
+    def requirement(self, location: str | None = None) -> str:
+        """The limit as it is printed: "16 to 24 kPa", "yes", "≤ 17/15/12"."""
+        if self.unit is None:
+            return f"≤ {self.iso4406}" if self.iso4406 else self.equals or " or ".join(self.one_of) or "declared"
+        if location is None and self.at:
+            elsewhere = [f"else {self.span(self.unit)}"] if self.limited else []
+            return "; ".join([*(f"{entry.span(self.unit)} at {entry.location}" for entry in self.at), *elsewhere])
+        return self.limits_at(location).span(self.unit)
+
+
+class BurninLimits(Model):
+    max_mk_per_w: Annotated[float, Field(gt=0)] | None = None
+    """A GPU above this resistance is flagged, and a lot whose median is above it is held."""
+    settle_s: Annotated[float, Field(ge=0)] = 600
+    min_power_w: Annotated[float, Field(gt=0)] = 300
+    min_samples: Annotated[int, Field(ge=1)] = 30
+    z_limit: Annotated[float, Field(gt=0)] = 3.5
+
+
+class Spec(Model):
+    """What the buyer requires of one revision of one part."""
+
+    part: Name
+    revision: Name
+    title: str | None = None
+    illustrative: bool = False
+    """The limits are examples, and every scorecard says so."""
+    effective_from: dt.date | None = Field(default=None, strict=True)
+    """From this day, records sent ahead of a receipt are judged by this revision."""
+    accept_number: Annotated[int, Field(ge=0)] = 0
+    """How many shipped units may fail before the lot is rejected."""
+    characteristics: Annotated[dict[Name, Characteristic], Field(min_length=1)]
+    burnin: BurninLimits = BurninLimits()
+
+    @model_validator(mode="after")
+    def _distinct_headers(self) -> Self:
+        self.headers()
+        return self
+
+    def headers(self) -> dict[str, str]:
+        """Each header that the spec answers to, as a `header_key`, with the column that it names."""
+        columns: list[tuple[str, tuple[str, ...]]] = []
+        for name, characteristic in self.characteristics.items():
+            columns.append((name, characteristic.aliases))
+            columns += [(column, condition.aliases) for column, condition in characteristic.conditions.items()]
+            columns += [(column, ()) for column in PARTICLE_COLUMNS if characteristic.iso4406]
+        found: dict[str, str] = {}
+        for column, aliases in columns:
+            for header in (column, *aliases):
+                if found.setdefault(header_key(header), column) != column:
+                    raise ValueError(f"{header!r} names both `{found[header_key(header)]}` and `{column}`")
+        return {header_key(c.label): name for name, c in self.characteristics.items() if c.label} | found
+
+    def label(self, name: str) -> str:
+        known = self.characteristics.get(name)
+        return (known and known.label) or name.replace("_", " ")

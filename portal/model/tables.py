@@ -1,0 +1,238 @@
+"""The frames that the stages pass on. Identifiers are text, times are UTC, and rows count from 1 as in a sheet."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import polars as pl
+
+Schema = Mapping[str, Any]
+
+TIME = pl.Datetime("us", "UTC")
+NAMES = pl.List(pl.String)
+LOT = ["supplier", "lot"]
+UNIT = ["supplier", "lot", "serial"]
+GENEALOGY = ["copper_lot", "machining_batch", "joining_run"]
+PROCESSES = ["fin_process", "joining_process"]
+
+
+def _text(*names: str) -> dict[str, Any]:
+    return dict.fromkeys(names, pl.String)
+
+
+def _numbers(*names: str) -> dict[str, Any]:
+    return dict.fromkeys(names, pl.Float64)
+
+
+def _counts(*names: str) -> dict[str, Any]:
+    return dict.fromkeys(names, pl.Int64)
+
+
+def _flags(*names: str) -> dict[str, Any]:
+    return dict.fromkeys(names, pl.Boolean)
+
+
+ROW: Schema = _text("file", "sheet") | _counts("row")  # file is relative to the workspace, with forward slashes
+CELL: Schema = {**ROW, **_text("column")}  # column is the header as written
+
+PROBLEMS: Schema = {**_text("code", "severity", "message"), **CELL, **_text(*LOT)}
+
+# One test record of one file: a row of a wide table. A reading's conditions stand in the same record.
+FILE_RECORDS: Schema = {
+    **ROW,
+    **_counts("record"),  # unique in the file, rising in file order
+    **_text("lot", "serial"),  # no serial: the record speaks for the whole lot
+    "tested_at": TIME,
+    **_flags("shipped"),  # null where the file does not say
+    **_text("result"),  # the supplier's claim: "pass", "fail" or null
+    **_text("part", *GENEALOGY, *PROCESSES, "station", "location"),
+}
+
+# One cell that is not empty. A cell that only says "n/a" is empty.
+FILE_READINGS: Schema = {
+    **CELL,
+    **_counts("record"),
+    **_text("characteristic"),  # the header less its unit, after the profile's renaming
+    **_text("text"),  # as written
+    **_numbers("value"),  # finite, in `unit`; null for a word
+    **_text("bound"),  # < <= > >= or null
+    **_text("unit"),  # from the cell, else unit row or header, else profile; else null
+    **_text("flaw"),  # why the cell cannot be trusted, such as "a formula that was never calculated"; else null
+}
+
+# The records of all files. source is "factory" or "buyer" (incoming/).
+RECORDS: Schema = {**_text("supplier", "source"), **_flags("superseded"), **FILE_RECORDS}
+
+# Every input. kind: settings spec profile receipts records incoming inventory burnin loop field defects.
+FILES: Schema = {
+    **_text("file", "kind", "supplier", "sha256"),  # burn-in logs are too large to hash: null
+    **_flags("superseded", "refused"),
+}
+
+# One delivery, or with no `received` an open order. supplier and part are the portal's own ids.
+RECEIPTS: Schema = {
+    **_text(*LOT, "part", "revision"),
+    **_counts("quantity"),
+    "received": pl.Date,
+    "promised": pl.Date,
+    **_text("po"),
+    **_numbers("unit_price"),
+    **_text("currency", "kind"),  # kind: new, replacement or sample
+    **ROW,
+}
+
+# Each lot that was received or has records, with the spec that judges it.
+DELIVERED: Schema = {
+    **_text(*LOT, "part", "revision"),
+    **_counts("quantity"),  # null for a lot with no receipt
+    "received": pl.Date,  # its first delivery
+    **_flags("sent_ahead"),
+}
+
+# What is known of a plate in place. The supplier, lot, part and genealogy are filled in from records and receipts.
+_MOUNT: Schema = {
+    **_text("host", "slot", "gpu_uuid", "gpu_serial", "gpu_index"),
+    **_text("supplier", "plate_serial", "plate_lot", "part", "revision", *GENEALOGY),
+    **_text("integrator", "rack", "chassis", "server_serial", "loop", "tim_lot"),
+    **_numbers("torque"),
+    "installed_at": TIME,
+}
+
+# One mounting. A slot has several rows after a reseat or a swap.
+INVENTORY: Schema = {**_MOUNT, **ROW}
+
+# One GPU in one run, with the plate mounted then.
+GPUS: Schema = {
+    **_text("run"),
+    "run_started": TIME,  # from the samples, else run.toml, else the folder's name; may be null
+    **_counts("run_order"),  # 0 for the earliest run
+    **_text("gpu", "gpu_model"),  # gpu: UUID, else serial, else index
+    **_MOUNT,
+    **_counts("samples"),
+    **_numbers("temp_c", "power_w", "inlet_c", "r_mk_per_w", "mem_temp_c", "r_mem_mk_per_w"),
+    **_text("peers"),  # the group that z is taken over: one part and GPU model
+    **_numbers("peer_median", "peer_sigma"),  # z = (r_mk_per_w - peer_median) / peer_sigma
+    **_numbers("z", "z_adjusted", "z_limit", "max_mk_per_w"),
+    **_flags("throttled", "flagged"),
+    **_flags("latest"),  # the row that speaks for this plate today: its last run with a result, else its last run
+    **_text("note", "file"),
+}
+
+FILTER_LOG: Schema = {"timestamp": TIME, **_text("loop"), **_numbers("filter_dp_kpa"), **_flags("changed"), **ROW}
+FIELD_FAILURES: Schema = {
+    **_text(*UNIT),  # supplier and lot are filled in from the serial where the file gives none
+    "found": pl.Date,
+    **_text("failure", "host", "note", *GENEALOGY),
+    **ROW,
+}
+DEFECTS: Schema = {**_text(*UNIT, "defect", "location", "step"), **_counts("count"), **ROW}
+
+_JUDGED: Schema = {
+    **_text(*UNIT, "source", "characteristic", "location"),  # no serial: a reading of the whole lot
+    "tested_at": TIME,
+    **_text("text", "stated_unit"),  # as written
+    **_numbers("value"),  # in the spec's unit, after scaling; with `bound` it is the bound's number
+    **_text("bound"),
+    **_text("word"),  # what a word or ISO 4406 characteristic read
+    **_numbers("min", "max"),  # the limits at this location
+    **_text("status"),  # pass, fail or incomplete
+    **_text("why"),  # why incomplete: missing, unreadable, open-bound, not-comparable or conflicting
+    **_text("detail"),  # the same in words
+    **_flags("marginal"),
+    **_text("result"),  # the supplier's claim for that record
+    **CELL,
+}
+
+# One judged reading. `attempt` counts from 1 within its unit, source, characteristic and location.
+ATTEMPTS: Schema = {
+    **_JUDGED,
+    **_counts("record", "attempt"),  # attempt is null in a superseded file
+    **_flags("deciding", "superseded"),
+    **_text("station"),
+}
+
+# One characteristic of one unit or lot: its worst deciding attempt, or a row that says it is missing.
+CHECKS: Schema = {**_JUDGED, **_flags("shipped", "critical", "failed_once"), **_text("per", "step")}
+
+UNITS: Schema = {
+    **_text(*UNIT),
+    **_flags("shipped"),
+    **_text("status"),
+    "failed": NAMES,
+    "lacking": NAMES,  # characteristics that are incomplete
+    **_flags("marginal", "critical"),  # critical: a critical characteristic failed
+    **_flags("first_pass"),  # false with any failed attempt, true for a pass with none, else null
+    **_text(*GENEALOGY),
+    "tested_at": TIME,  # its first record
+    **ROW,
+}
+
+LOTS: Schema = {
+    **DELIVERED,
+    **_text("verdict", "factory_verdict"),  # accept, hold or reject; no factory verdict for a lot known only mounted
+    "reasons": pl.List(pl.Struct(_text("code", "message"))),
+    **_text("next_action"),
+    **_text("scope"),  # "lot": all of it is affected; "serials": only those in `quarantine`; "none"
+    "quarantine": NAMES,
+    **_counts("usable", "passed", "failed", "incomplete", "missing"),
+    **_numbers("first_pass_yield"),
+    **_flags("critical_failure"),  # of a shipped unit or of the lot
+    **_flags("evidence_missing", "critical_evidence_missing"),
+    **_counts("burnin_measured", "burnin_flagged"),
+    **_numbers("burnin_median_mk_per_w"),
+    **_text("digest"),  # SHA-256 of the lot's own readings, whatever file they came in
+}
+
+# One numeric characteristic of one lot, over the deciding values of its shipped units.
+STATISTICS: Schema = {
+    **_text(*LOT, "characteristic", "scale"),  # on the log scale, sigmas and indices are those of log10(value)
+    **_counts("n", "bounds"),
+    **_numbers("mean", "sd", "sigma_within", "cp", "cpk", "pp", "ppk"),
+    **_numbers(*(f"{index}_{end}" for index in ("cp", "cpk", "pp", "ppk") for end in ("low", "high"))),
+    **_text("reason", "warning"),  # why the indices are null; why they may mislead
+}
+
+# Something to ask the supplier about its records. It changes no verdict.
+QUESTIONS: Schema = {
+    **_text("id", "code", *LOT, "characteristic", "message"),
+    "serials": NAMES,
+    **_flags("statistical"),
+    **ROW,
+}
+
+FINDINGS: Schema = {
+    **_text("id", "run", "cause", "value", "owner"),
+    **_text("owner_name"),  # the supplier or integrator, where one is known
+    "lots": pl.List(pl.Struct(_text(*LOT))),
+    "plates": pl.List(pl.Struct(_text("supplier", "serial"))),
+    "gpus": pl.List(pl.Struct(_text("host", "slot", "gpu", "supplier", "plate_lot", "plate_serial"))),
+    "slots": NAMES,
+    **_numbers("effect_mk_per_w", "effect_low_mk_per_w", "effect_high_mk_per_w"),
+    **_numbers("effect_k", "effect_low_k", "effect_high_k"),
+    **_text("summary", "next_action"),  # of a supplier's finding: names no host and no other supplier or its lots
+    "evidence": NAMES,
+    "ruled_out": NAMES,
+    **_flags("current"),  # false once a later run has overtaken it
+}
+
+
+def empty(schema: Schema) -> pl.DataFrame:
+    return pl.DataFrame(schema=dict(schema))
+
+
+def shaped(frame: pl.DataFrame, schema: Schema) -> pl.DataFrame:
+    """`frame` with just the schema's columns, in order; those that it lacks are null."""
+    if not frame.width:
+        return empty(schema)
+    absent = (pl.lit(None, kind).alias(name) for name, kind in schema.items() if name not in frame.columns)
+    return frame.with_columns(absent).select(pl.col(name).cast(kind) for name, kind in schema.items())
+
+
+def stacked(frames: Iterable[pl.DataFrame], schema: Schema) -> pl.DataFrame:
+    wanted = empty(schema)
+    return pl.concat([wanted, *(f if f.schema == wanted.schema else shaped(f, schema) for f in frames)], rechunk=True)
+
+
+def from_rows(rows: Iterable[Mapping[str, Any]], schema: Schema) -> pl.DataFrame:
+    return pl.DataFrame([dict(row) for row in rows], schema=dict(schema))

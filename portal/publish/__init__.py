@@ -1,0 +1,1 @@
+"""The site, complaints, supplier packs and the review."""

@@ -1,0 +1,1 @@
+"""A view made for its audience to HTML, PDF and Excel. Decides nothing."""

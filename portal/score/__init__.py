@@ -1,0 +1,1 @@
+"""Lots and the ledger to supplier scores."""

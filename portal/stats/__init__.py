@@ -1,0 +1,1 @@
+"""Capability, control limits, intervals and sampling. Knows nothing of plates."""

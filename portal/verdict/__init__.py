@@ -1,0 +1,1 @@
+"""Units and findings to each lot's verdict."""

@@ -1,0 +1,62 @@
+"""A workspace once it is loaded."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from portal.model import tables
+from portal.model.problems import Problem
+from portal.model.settings import Profile, Settings
+from portal.model.spec import Spec
+from portal.workspace.cache import Cache
+
+Specs = dict[tuple[str, str], Spec]  # by part and revision
+
+
+def _table(schema: tables.Schema) -> Any:
+    return field(default_factory=partial(tables.empty, schema))
+
+
+@dataclass(frozen=True)
+class Run:
+    """One folder of burnin/, or the paths given to `portal burnin`."""
+
+    name: str
+    files: tuple[Path, ...]
+    """Logs, inlet files and run.toml."""
+
+
+@dataclass(frozen=True)
+class Workspace:
+    root: Path | None = None
+    """None when loose files are judged."""
+    settings: Settings = field(default_factory=Settings)
+    specs: Specs = field(default_factory=dict)
+    spec_files: dict[tuple[str, str], str] = field(default_factory=dict)
+    profiles: dict[str, Profile] = field(default_factory=dict)
+    runs: tuple[Run, ...] = ()
+    files: pl.DataFrame = _table(tables.FILES)
+    receipts: pl.DataFrame = _table(tables.RECEIPTS)
+    delivered: pl.DataFrame = _table(tables.DELIVERED)
+    records: pl.DataFrame = _table(tables.RECORDS)
+    readings: pl.DataFrame = _table(tables.FILE_READINGS)
+    """Joined to `records` by file and record."""
+    inventory: pl.DataFrame = _table(tables.INVENTORY)
+    filter_log: pl.DataFrame = _table(tables.FILTER_LOG)
+    field_failures: pl.DataFrame = _table(tables.FIELD_FAILURES)
+    defects: pl.DataFrame = _table(tables.DEFECTS)
+    problems: list[Problem] = field(default_factory=list)
+    cache: Cache = field(default_factory=Cache)
+
+    def supplier_name(self, supplier: str | None) -> str:
+        profile = self.profiles.get(supplier or "")
+        return (profile and profile.name) or supplier or "Unknown supplier"
+
+    def name_of(self, path: Path) -> str:
+        """How problems and tables call a file."""
+        return (path.relative_to(self.root) if self.root and path.is_relative_to(self.root) else path).as_posix()

@@ -1,0 +1,1 @@
+"""Starter purchase specs and the JSON Schemas generated from the models."""

@@ -1,0 +1,1 @@
+"""Jinja pages, chart macros, styles and the font."""
