@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
@@ -16,10 +15,6 @@ from portal.model.spec import Spec
 from portal.workspace.cache import Cache
 
 Specs = dict[tuple[str, str], Spec]  # by part and revision
-
-
-def _table(schema: tables.Schema) -> Any:
-    return field(default_factory=partial(tables.empty, schema))
 
 
 @dataclass(frozen=True)
@@ -40,16 +35,16 @@ class Workspace:
     spec_files: dict[tuple[str, str], str] = field(default_factory=dict)
     profiles: dict[str, Profile] = field(default_factory=dict)
     runs: tuple[Run, ...] = ()
-    files: pl.DataFrame = _table(tables.FILES)
-    receipts: pl.DataFrame = _table(tables.RECEIPTS)
-    delivered: pl.DataFrame = _table(tables.DELIVERED)
-    records: pl.DataFrame = _table(tables.RECORDS)
-    readings: pl.DataFrame = _table(tables.FILE_READINGS)
+    files: pl.DataFrame = field(default_factory=partial(tables.empty, tables.FILES))
+    receipts: pl.DataFrame = field(default_factory=partial(tables.empty, tables.RECEIPTS))
+    delivered: pl.DataFrame = field(default_factory=partial(tables.empty, tables.DELIVERED))
+    records: pl.DataFrame = field(default_factory=partial(tables.empty, tables.RECORDS))
+    readings: pl.DataFrame = field(default_factory=partial(tables.empty, tables.FILE_READINGS))
     """Joined to `records` by file and record."""
-    inventory: pl.DataFrame = _table(tables.INVENTORY)
-    filter_log: pl.DataFrame = _table(tables.FILTER_LOG)
-    field_failures: pl.DataFrame = _table(tables.FIELD_FAILURES)
-    defects: pl.DataFrame = _table(tables.DEFECTS)
+    inventory: pl.DataFrame = field(default_factory=partial(tables.empty, tables.INVENTORY))
+    filter_log: pl.DataFrame = field(default_factory=partial(tables.empty, tables.FILTER_LOG))
+    field_failures: pl.DataFrame = field(default_factory=partial(tables.empty, tables.FIELD_FAILURES))
+    defects: pl.DataFrame = field(default_factory=partial(tables.empty, tables.DEFECTS))
     problems: list[Problem] = field(default_factory=list)
     cache: Cache = field(default_factory=Cache)
 
