@@ -1,0 +1,113 @@
+"""Single sampling plans by attributes: MIL-STD-105E, and zero acceptance from confidence and reliability."""
+
+from __future__ import annotations
+
+import hashlib
+import math
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+Severity = Literal["normal", "tightened"]
+
+AQLS = (0.01, 0.015, 0.025, 0.04, 0.065, 0.1, 0.15, 0.25, 0.4, 0.65, 1.0, 1.5, 2.5, 4.0, 6.5, 10.0)
+
+# Table I. Each level has a code letter for each range of lot sizes; the last range is open.
+_LARGEST_LOTS = (8, 15, 25, 50, 90, 150, 280, 500, 1200, 3200, 10_000, 35_000, 150_000, 500_000)
+LEVELS = {
+    "S-1": "AAAABBBBCCCCDDD",
+    "S-2": "AAABBBCCCDDDEEE",
+    "S-3": "AABBCCDDEEFFGGH",
+    "S-4": "AABCCDEEFGGHJJK",
+    "I": "AABCCDEFGHJKLMN",
+    "II": "ABCDEFGHJKLMNPQ",
+    "III": "BCDEFGHJKLMNPQR",
+}
+_LETTERS = "ABCDEFGHJKLMNPQRS"
+_SIZES = (2, 3, 5, 8, 13, 20, 32, 50, 80, 125, 200, 315, 500, 800, 1250, 2000, 3150)
+
+# Tables II-A and II-B. Sample sizes and AQLs rise by the same factor, so the accept number depends only on the
+# diagonal: the letter's row plus the AQL's column. All other diagonals hold arrows.
+_ACCEPT = {
+    "normal": {14: 0, 17: 1, 18: 2, 19: 3, 20: 5, 21: 7, 22: 10, 23: 14, 24: 21},
+    "tightened": {15: 0, 18: 1, 19: 2, 20: 3, 21: 5, 22: 8, 23: 12, 24: 18},
+}
+_RUN = 5  # lots that the switching rules look back over
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Test `sample_size` units. Accept the lot with up to `accept` failures, reject it with `reject` or more."""
+
+    sample_size: int
+    accept: int
+    reject: int
+
+
+def code_letter(lot_size: int, level: str = "II") -> str:
+    if level not in LEVELS:
+        raise ValueError(f"{level!r} is no inspection level; use one of {', '.join(LEVELS)}")
+    return LEVELS[level][bisect_left(_LARGEST_LOTS, lot_size)]
+
+
+def letter_plan(letter: str, aql: float, severity: str = "normal") -> Plan:
+    """The plan that the table gives for a code letter, with its arrows followed."""
+    if aql not in AQLS:
+        raise ValueError(f"{aql:g} is not an AQL of MIL-STD-105E; use one of {', '.join(f'{a:g}' for a in AQLS)}")
+    accepts, column, start = _ACCEPT[severity], AQLS.index(aql), _LETTERS.index(letter)
+    normal = severity == "normal"
+    # The tightened table has a row S, and no plan in row A.
+    rows = [row for row in (range(16) if normal else range(1, 17)) if row + column in accepts]
+    above, below = [row for row in rows if row <= start], [row for row in rows if row >= start]
+    points_up = normal and start + column == 15
+    row = above[-1] if above and (points_up or not below) else below[0]
+    return Plan(_SIZES[row], accepts[row + column], accepts[row + column] + 1)
+
+
+def aql_plan(lot_size: int, aql: float, level: str = "II", severity: str = "normal") -> Plan:
+    """Where the table's sample is larger than the lot, the whole lot is tested, as the standard says."""
+    plan = letter_plan(code_letter(lot_size, level), aql, severity)
+    return Plan(min(plan.sample_size, lot_size), plan.accept, plan.reject)
+
+
+def zero_acceptance_plan(lot_size: int | None, confidence: float, reliability: float) -> Plan:
+    """The fewest units that, with no failure, show at `confidence` that a share `reliability` conforms."""
+    if not (0 < confidence < 1 and 0 < reliability < 1):
+        raise ValueError("confidence and reliability lie between 0 and 1, such as 0.95")
+    size = max(1, math.ceil(math.log1p(-confidence) / math.log(reliability) - 1e-9))
+    return Plan(size if lot_size is None else min(size, lot_size), 0, 1)
+
+
+def severity_after(accepted: Sequence[bool]) -> Severity:
+    """The severity for the next lot. Two rejects within five lots tighten; five accepts in a row relax."""
+    severity: Severity = "normal"
+    recent: list[bool] = []
+    for outcome in accepted:
+        recent = [*recent, outcome][-_RUN:]
+        if severity == "normal" and recent.count(False) >= 2:
+            severity, recent = "tightened", []
+        elif severity == "tightened" and recent.count(True) == _RUN:
+            severity, recent = "normal", []
+    return severity
+
+
+def draw(strata: Mapping[str, str | None], size: int, seed: str) -> list[str]:
+    """`size` of the items in `strata` (item -> its stratum): one from each stratum, then in proportion.
+
+    A hash takes the place of a random generator, so the draw is the same on any machine and in any order.
+    """
+
+    def ticket(item: str) -> bytes:
+        return hashlib.sha256(repr((seed, item)).encode()).digest()
+
+    members: dict[str | None, list[str]] = defaultdict(list)
+    for item in sorted(strata, key=ticket):
+        members[strata[item]].append(item)
+    turns = [
+        ((rank + 0.5) / len(items) if rank else 0, ticket(item), item)
+        for items in members.values()
+        for rank, item in enumerate(items)
+    ]
+    return sorted(item for *_, item in sorted(turns)[:size])
