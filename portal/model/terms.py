@@ -2,8 +2,25 @@
 
 from __future__ import annotations
 
+from typing import Annotated
+
+from pydantic import Field
+
 from portal.model.base import Model
+
+Days = Annotated[int, Field(ge=0, le=3650)]
 
 
 class ComplaintTerms(Model):
     """`[complaints]` in portal.toml."""
+
+    contact: str | None = None
+    """The mail address that complaints come from and answers go to."""
+    containment_days: Days = 2
+    """Calendar days from opening until suspect stock must be contained (D3)."""
+    response_days: Days = 14
+    """Calendar days from opening until root cause and corrective action are due (D4 and D5)."""
+    repeat_days: Days = 90
+    """The same defect within this many days of a closure is a repeat."""
+    proving_lots: Annotated[int, Field(ge=1)] = 3
+    """How many lots after a closure show whether the fix held."""

@@ -1,0 +1,25 @@
+"""Problems with the ledger, complaints, decisions and packs."""
+
+from portal.model.problems import Code
+
+LEDGER_DAMAGED = Code("ledger-damaged", "error", "ledger.sqlite is not a ledger, or was changed by something else.")
+LEDGER_NEWER = Code("ledger-newer", "error", "ledger.sqlite was written by a newer portal, and is left untouched.")
+LEDGER_UNAVAILABLE = Code("ledger-unavailable", "error", "The ledger is locked or read-only, or the disk is full.")
+NAME_UNKNOWN = Code("name-unknown", "error", "No supplier, lot, serial, finding or ledger entry has that name.")
+REQUEST_INVALID = Code("request-invalid", "error", "A complaint or decision lacks something, or contradicts itself.")
+COMPLAINT_DECLINED = Code("complaint-declined", "error", "The evidence does not point at the supplier.")
+COMPLAINT_DUPLICATE = Code("complaint-duplicate", "warning", "A complaint about the same thing is still open.")
+COMPLAINT_REPEAT = Code("complaint-repeat", "note", "The same defect came back soon after a complaint was closed.")
+DOCUMENTS_UNWRITTEN = Code("documents-unwritten", "error", "A complaint is recorded, but its files were not written.")
+ATTACHMENT_REFUSED = Code("attachment-refused", "error", "A photo or document cannot be read, or is too large.")
+FORM_REFUSED = Code("form-refused", "error", "A filled 8D or dispute form cannot be read, or answers something else.")
+EVIDENCE_CHANGED = Code("evidence-changed", "warning", "Records or a spec differ from those behind a complaint.")
+PUBLISHED_CHANGED = Code("published-changed", "note", "A lot differs from its scorecard in the supplier's last pack.")
+DECISION_STALE = Code("decision-stale", "warning", "New evidence changed the verdict under a decision.")
+FILE_WITHHELD = Code("file-withheld", "warning", "A file names another supplier or a host, and stays with the buyer.")
+PACK_UNREADABLE = Code("pack-unreadable", "error", "The file is not a pack, is unsafe to unpack or is too large.")
+PACK_NEWER = Code("pack-newer", "error", "The pack was written by a newer portal.")
+PACK_ALTERED = Code("pack-altered", "error", "A file of the pack is missing, added or differs from the manifest.")
+PACK_VERDICT_DIFFERS = Code("pack-verdict-differs", "error", "The pack's records and specs give another verdict.")
+PACK_UNRECORDED = Code("pack-unrecorded", "error", "The ledger has no record of publishing this pack.")
+PACK_REISSUED = Code("pack-reissued", "note", "The supplier has been given a later pack.")

@@ -1,0 +1,251 @@
+"""What people decided, set beside today's evidence. Nothing here changes a verdict."""
+
+from __future__ import annotations
+
+import datetime as dt
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from portal.ledger.basis import LotKey, bases, differences
+from portal.ledger.codes import DECISION_STALE, EVIDENCE_CHANGED, PUBLISHED_CHANGED
+from portal.ledger.entries import ANSWERS, DISPOSITIONS, Basis, Decision
+from portal.ledger.state import Complaint, Ledger
+from portal.ledger.wording import describe
+from portal.model import tables
+from portal.model.numbers import listed
+from portal.model.problems import Problem
+from portal.workspace.contents import Workspace
+
+# One check that did not pass, and a decision on it. mark: conceded, struck, upheld or disputed (not yet answered).
+MARKS: tables.Schema = dict.fromkeys(
+    (*tables.UNIT, "characteristic", "location", "status", "mark", "decision"), pl.String
+)
+_MARK = {"dispute": "disputed", "strike": "struck", "uphold": "upheld"}
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Ruling:
+    """A decision as it bears on one lot."""
+
+    decision: Decision
+    serials: tuple[str, ...]
+    """Those that it still governs; for a concession, those that it covers. None: the whole lot, or its rest."""
+    text: str
+    """One sentence, fit for the supplier to read."""
+    stale: str | None = None
+    """What changed under it."""
+
+
+@dataclass(frozen=True)
+class Standing:
+    """All that stands beside one lot's verdict."""
+
+    dispositions: tuple[Ruling, ...] = ()
+    disputes: tuple[Ruling, ...] = ()
+    """Disputes that await an answer, and answers."""
+    complaints: tuple[Complaint, ...] = ()
+
+    @property
+    def decided(self) -> bool:
+        return bool(self.dispositions) and not self.stale
+
+    @property
+    def stale(self) -> bool:
+        return any(ruling.stale for ruling in self.dispositions)
+
+    @property
+    def disputed(self) -> bool:
+        return any(ruling.decision.action == "dispute" for ruling in self.disputes)
+
+
+def standings(ledger: Ledger, lots: pl.DataFrame, checks: pl.DataFrame) -> dict[LotKey, Standing]:
+    """Only lots that the ledger speaks of. For the others use `Standing()`."""
+    if not ledger.entries:
+        return {}
+    now = bases(lots, {})
+    covered: dict[tuple[LotKey, str], set[str | None]] = defaultdict(set)
+    for mark in marks(ledger, lots, checks).filter(mark="conceded").iter_rows(named=True):
+        covered[(mark["supplier"], mark["lot"]), mark["decision"]].add(mark["serial"])
+    dispositions: dict[LotKey, list[Ruling]] = defaultdict(list)
+    disputes: dict[LotKey, list[Ruling]] = defaultdict(list)
+    complaints: dict[LotKey, list[Complaint]] = defaultdict(list)
+    for decision, serials in _in_force(ledger):
+        keys = [(decision.supplier, decision.lot)] if decision.lot else [k for k, n in covered if n == decision.number]
+        for key in keys:
+            if decision.action == "concession":
+                serials = tuple(sorted(filter(None, covered.get((key, decision.number), ()))))
+            split = any(ruling.serials for ruling in dispositions[key])
+            text = describe(decision, serials, rest=split)
+            dispositions[key].append(Ruling(decision, serials, text, _staleness(decision, now.get(key))))
+    for decision in _last_words(ledger):
+        if decision.lot:
+            disputes[decision.supplier, decision.lot].append(Ruling(decision, decision.serials, describe(decision)))
+    for complaint in ledger.complaints:
+        for lot in complaint.lots:
+            complaints[complaint.supplier, lot].append(complaint)
+    keys = sorted({*dispositions, *disputes, *complaints})
+    return {key: Standing(tuple(dispositions[key]), tuple(disputes[key]), tuple(complaints[key])) for key in keys}
+
+
+def marks(ledger: Ledger, lots: pl.DataFrame, checks: pl.DataFrame) -> pl.DataFrame:
+    """MARKS. A check may be both conceded and disputed, and then has two rows."""
+    if not ledger.decisions:
+        return tables.empty(MARKS)
+    open_checks: dict[str, list[Row]] = defaultdict(list)
+    for row in (
+        checks.filter(pl.col("status") != "pass", pl.col("shipped").fill_null(True))
+        .filter(pl.col("supplier").is_in({d.supplier for d in ledger.decisions}))
+        .join(lots.select(*tables.LOT, "part", "received"), on=tables.LOT)
+        # A concession by quantity is used up in order of receipt, on failures first.
+        .sort("received", "lot", "status", "serial", "characteristic", nulls_last=True)
+        .iter_rows(named=True)
+    ):
+        open_checks[row["supplier"]].append(row)
+    rows = []
+    taken: set[int] = set()
+    for decision, serials in _in_force(ledger):
+        if decision.action == "concession":
+            free = (row for row in open_checks[decision.supplier] if id(row) not in taken)
+            for row in _conceded(decision, serials, free, _sent_away(ledger, decision)):
+                taken.add(id(row))
+                rows.append(row | {"mark": "conceded", "decision": decision.number})
+    # A mark clings to the reading that was disputed: a later reading of the same serial is new evidence.
+    last = {(d.supplier, d.lot, *reading): d for d in ledger.decisions if d.action in _MARK for reading in d.readings}
+    for row in (row for of_supplier in open_checks.values() for row in of_supplier):
+        if word := last.get(tuple(row[name] for name in (*tables.UNIT, "characteristic", "text"))):
+            rows.append(row | {"mark": _MARK[word.action], "decision": word.number})
+    return tables.from_rows(({name: row[name] for name in MARKS} for row in rows), MARKS)
+
+
+def finding_marks(ledger: Ledger) -> dict[tuple[str, str], str]:
+    """(supplier, finding id) -> disputed, struck or upheld."""
+    return {(d.supplier, d.finding): _MARK[d.action] for d in ledger.decisions if d.finding and d.action in _MARK}
+
+
+def ledger_problems(ledger: Ledger, workspace: Workspace, lots: pl.DataFrame) -> list[Problem]:
+    """Where today's evidence differs from that behind a complaint, a decision or a supplier's last pack."""
+    if not ledger.entries:
+        return []
+    now = bases(lots, workspace.specs)
+    problems = [problem for complaint in ledger.complaints for problem in complaint_drift(complaint, now)]
+    for decision, _ in _in_force(ledger):
+        if decision.lot and (stale := _staleness(decision, now.get((decision.supplier, decision.lot)))):
+            message = (
+                f"{decision.number} ({decision.action}) on {decision.supplier} lot {decision.lot} is stale: {stale}. "
+                f"Decide again with `--replaces {decision.number}`."
+            )
+            problems.append(DECISION_STALE(message, supplier=decision.supplier, lot=decision.lot))
+    for pack in {pack.supplier: pack for pack in ledger.packs}.values():
+        for then in pack.lots:
+            if changes := differences(then, now.get((pack.supplier, then.lot))):
+                message = (
+                    f"{pack.supplier} lot {then.lot} differs from its scorecard in pack {pack.issue} of {pack.on}: "
+                    f"{listed(changes)}. `portal publish` reissues the pack."
+                )
+                problems.append(PUBLISHED_CHANGED(message, supplier=pack.supplier, lot=then.lot))
+    return problems
+
+
+def complaint_drift(complaint: Complaint, now: Mapping[LotKey, Basis]) -> list[Problem]:
+    return [
+        EVIDENCE_CHANGED(
+            f"{complaint.supplier} lot {then.lot} differs from the evidence behind {complaint.number}: "
+            f"{listed(changes)}. The complaint keeps what it was opened with.",
+            supplier=complaint.supplier,
+            lot=then.lot,
+        )
+        for then in complaint.request.lots
+        if (changes := differences(then, now.get((complaint.supplier, then.lot))))
+    ]
+
+
+def _in_force(ledger: Ledger) -> list[tuple[Decision, tuple[str, ...]]]:
+    """Each disposition that later ones have left something of, with the serials left; whole-lot ones last."""
+    by_lot: dict[tuple[str, str | None], list[Decision]] = defaultdict(list)
+    for decision in ledger.decisions:
+        if decision.action in DISPOSITIONS:
+            by_lot[decision.supplier, decision.lot].append(decision)
+    found = []
+    for decisions in by_lot.values():
+        for index, decision in enumerate(decisions):
+            later = [other for other in decisions[index + 1 :] if decision.lot and _overrides(other, decision)]
+            gone = {serial for other in later for serial in other.serials}
+            left = tuple(serial for serial in decision.serials if serial not in gone)
+            if left or (not decision.serials and all(other.serials for other in later)):
+                found.append((decision, left))
+    return sorted(found, key=lambda pair: (not pair[1], not pair[0].lot))
+
+
+def _overrides(later: Decision, earlier: Decision) -> bool:
+    # Concessions add up, and outlast sorting and release.
+    return earlier.action != "concession" or later.action in ("return", "scrap")
+
+
+def _sent_away(ledger: Ledger, concession: Decision) -> set[tuple[str | None, str]]:
+    later = ledger.decisions[ledger.decisions.index(concession) + 1 :]
+    gone = (d for d in later if d.supplier == concession.supplier and d.action in ("return", "scrap"))
+    return {(decision.lot, serial) for decision in gone for serial in decision.serials}
+
+
+def _conceded(
+    concession: Decision, serials: Iterable[str], rows: Iterable[Row], gone: set[tuple[str | None, str]]
+) -> Iterable[Row]:
+    named = set(serials)
+    units: set[tuple[str, str | None]] = set()
+    for row in rows:
+        unit = row["lot"], row["serial"]
+        if unit in gone or (named and row["serial"] not in named) or not _within(concession, row):
+            continue
+        if concession.quantity is None or unit in units or len(units) < concession.quantity:
+            units.add(unit)
+            yield row
+
+
+def _within(concession: Decision, row: Row) -> bool:
+    received = row["received"] or concession.on
+    low, high = concession.min, concession.max
+    value = None if row["bound"] or row["status"] != "fail" else row["value"]
+    return (
+        row["characteristic"] in concession.characteristics
+        and concession.lot in (None, row["lot"])
+        and concession.part in (None, row["part"])
+        and (concession.since or dt.date.min) <= received <= (concession.until or dt.date.max)
+        # One given in advance is for known deviations, never for evidence that is missing.
+        and (concession.lot is not None or row["status"] == "fail")
+        and (low is high is None or (value is not None and _between(value, low, high, row)))
+    )
+
+
+def _between(value: float, low: float | None, high: float | None, row: Row) -> bool:
+    """The side that the concession does not widen keeps the spec's limit."""
+    low, high = row["min"] if low is None else low, row["max"] if high is None else high
+    noise = 1e-9 * abs(value)
+    return (low is None or value >= low - noise) and (high is None or value <= high + noise)
+
+
+def _last_words(ledger: Ledger) -> list[Decision]:
+    """Disputes and answers that are still the last word on something."""
+    said = [decision for decision in ledger.decisions if decision.action in ("dispute", *ANSWERS)]
+    last = {
+        (decision.supplier, decision.finding or decision.lot, item): decision.number
+        for decision in said
+        for item in decision.readings or (None,)
+    }
+    return [decision for decision in said if decision.number in last.values()]
+
+
+def _staleness(decision: Decision, now: Basis | None) -> str | None:
+    then = decision.basis
+    if then is None or now is None:
+        return None
+    if now.verdict != then.verdict:
+        return f"the verdict was {then.verdict} and is now {now.verdict}"
+    grew = set(now.reasons) - set(then.reasons) or (now.failed or 0) > (then.failed or 0)
+    if decision.action in ("release", "concession") and now.verdict != "accept" and grew:
+        return f"the verdict is still {now.verdict}, but on new evidence"
+    return None

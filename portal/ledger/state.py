@@ -1,0 +1,224 @@
+"""The ledger's entries, gathered into what stands today."""
+
+from __future__ import annotations
+
+import datetime as dt
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Literal, TypeVar
+
+from pydantic import JsonValue
+
+from portal.ledger.codes import NAME_UNKNOWN
+from portal.ledger.entries import (
+    ANSWERS,
+    Amendment,
+    ClosedPeriod,
+    Closure,
+    Decision,
+    Entry,
+    Outcome,
+    Pack,
+    Request,
+    Response,
+)
+from portal.ledger.store import reading, writing
+from portal.model.problems import Refused
+
+E = TypeVar("E", bound=Entry)
+T = TypeVar("T")
+Status = Literal["open", "answered", "upheld", "withdrawn"]
+
+
+def _last(values: Iterable[T | None]) -> T | None:
+    return next((value for value in reversed(list(values)) if value is not None), None)
+
+
+@dataclass(frozen=True)
+class Complaint:
+    """A request with all that followed it. A later entry corrects an earlier one."""
+
+    request: Request
+    amendments: tuple[Amendment, ...] = ()
+    responses: tuple[Response, ...] = ()
+    closures: tuple[Closure, ...] = ()
+
+    @property
+    def number(self) -> str:
+        return self.request.number
+
+    @property
+    def supplier(self) -> str:
+        return self.request.supplier
+
+    @property
+    def lots(self) -> tuple[str, ...]:
+        return tuple(basis.lot for basis in self.request.lots)
+
+    @property
+    def opened(self) -> dt.date:
+        return self.request.on
+
+    @property
+    def containment_due(self) -> dt.date:
+        return _last(a.containment_due for a in self.amendments) or self.request.containment_due
+
+    @property
+    def response_due(self) -> dt.date:
+        return _last(a.response_due for a in self.amendments) or self.request.response_due
+
+    @property
+    def rma(self) -> str | None:
+        return _last(a.rma for a in self.amendments) or self.request.rma
+
+    @property
+    def contained(self) -> dt.date | None:
+        return _last(r.contained for r in self.responses)
+
+    @property
+    def responded(self) -> dt.date | None:
+        """When a root cause and a corrective action first arrived."""
+        return min((r.on for r in self.responses if r.complete), default=None)
+
+    @property
+    def fixed(self) -> dt.date | None:
+        return _last(r.fixed for r in self.responses)
+
+    @property
+    def answers(self) -> dict[str, str]:
+        return {key: text for response in self.responses for key, text in response.answers.items()}
+
+    @property
+    def closed(self) -> dt.date | None:
+        """The day that its present outcome was reached; money that comes in later does not move it."""
+        day = None
+        for closure in reversed(self.closures):
+            if closure.outcome != self.outcome:
+                break
+            day = closure.on
+        return day
+
+    @property
+    def outcome(self) -> Outcome | None:
+        return self.closures[-1].outcome if self.closures else None
+
+    @property
+    def status(self) -> Status:
+        return self.outcome or ("answered" if self.responded else "open")
+
+    @property
+    def currency(self) -> str | None:
+        return _last(a.currency for a in self.amendments) or self.request.currency
+
+    @property
+    def cost_claimed(self) -> float | None:
+        itemised = round(sum(item.amount for item in self.request.costs), 2) if self.request.costs else None
+        return _last([itemised, *(a.cost_claimed for a in self.amendments)])
+
+    @property
+    def cost_agreed(self) -> float | None:
+        return _last([*(r.cost_agreed for r in self.responses), *(c.cost_agreed for c in self.closures)])
+
+    @property
+    def cost_recovered(self) -> float | None:
+        return _last(c.cost_recovered for c in self.closures)
+
+    def overdue(self, as_of: dt.date) -> tuple[str, ...]:
+        """What the supplier owes past its day: "containment", "response", both or neither."""
+        if self.status != "open":
+            return ()
+        late = {
+            "containment": not self.contained and as_of > self.containment_due,
+            "response": as_of > self.response_due,
+        }
+        return tuple(what for what, is_late in late.items() if is_late)
+
+
+@dataclass(frozen=True)
+class Ledger:
+    entries: tuple[Entry, ...] = ()
+
+    def _of(self, kind: type[E]) -> tuple[E, ...]:
+        return tuple(entry for entry in self.entries if isinstance(entry, kind))
+
+    @cached_property
+    def complaints(self) -> tuple[Complaint, ...]:
+        sequels: dict[str, list[Entry]] = defaultdict(list)
+        for entry in self.entries:
+            if isinstance(entry, Amendment | Response | Closure):
+                sequels[entry.number].append(entry)
+        histories = ((request, Ledger(tuple(sequels[request.number]))) for request in self._of(Request))
+        return tuple(
+            Complaint(r, later._of(Amendment), later._of(Response), later._of(Closure)) for r, later in histories
+        )
+
+    @cached_property
+    def decision_history(self) -> tuple[Decision, ...]:
+        return self._of(Decision)
+
+    @cached_property
+    def decisions(self) -> tuple[Decision, ...]:
+        """Those that no later entry replaces or voids, oldest first."""
+        replaced = {decision.replaces for decision in self.decision_history}
+        return tuple(d for d in self.decision_history if d.number not in replaced and d.action != "void")
+
+    @cached_property
+    def packs(self) -> tuple[Pack, ...]:
+        return self._of(Pack)
+
+    @cached_property
+    def closed_periods(self) -> tuple[ClosedPeriod, ...]:
+        return self._of(ClosedPeriod)
+
+    @cached_property
+    def released_questions(self) -> frozenset[str]:
+        return frozenset(d.question for d in self.decisions if d.action == "ask" and d.question)
+
+    def complaint(self, number: str) -> Complaint:
+        """Takes SCAR-0001, scar-1 or 1."""
+        digits = number.strip().upper().removeprefix("SCAR").lstrip("-0")
+        for complaint in self.complaints:
+            if complaint.number.removeprefix("SCAR").lstrip("-0") == digits:
+                return complaint
+        raise Refused(NAME_UNKNOWN(f"There is no complaint {number}. `portal complaint list` shows them all."))
+
+    def for_supplier(self, supplier: str) -> Ledger:
+        """Its own complaints and decisions, less all that is internal."""
+        own = {complaint.number for complaint in self.complaints if complaint.supplier == supplier}
+        kept: list[Entry] = []
+        for entry in self.entries:
+            internal: dict[str, None] = {"by": None, "note": None}
+            if isinstance(entry, Request | Amendment | Response | Closure) and entry.number in own:
+                kept.append(entry.model_copy(update=internal | ({"override": None} if type(entry) is Request else {})))
+            elif isinstance(entry, Decision) and entry.supplier == supplier:
+                shared = entry.action in ("dispute", *ANSWERS)
+                kept.append(entry.model_copy(update=internal | ({} if shared else {"why": None})))
+        return Ledger(tuple(kept))
+
+
+def read_ledger(root: Path | None) -> Ledger:
+    """Raises Refused if the ledger is damaged or from a newer portal. Never creates it."""
+    if root is None:
+        return Ledger()
+    with reading(root) as store:
+        return Ledger(tuple(store.entries())) if store else Ledger()
+
+
+def close_period(
+    root: Path,
+    *,
+    period: str,
+    start: dt.date,
+    end: dt.date,
+    figures: JsonValue,
+    policy: JsonValue,
+    on: dt.date,
+    by: str | None = None,
+) -> ClosedPeriod:
+    closed = ClosedPeriod(period=period, start=start, end=end, figures=figures, policy=policy, on=on, by=by)
+    with writing(root) as store:
+        store.append(closed)
+    return closed

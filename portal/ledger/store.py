@@ -1,0 +1,145 @@
+"""ledger.sqlite: entries and frozen files that are only ever added to."""
+
+from __future__ import annotations
+
+import hashlib
+import secrets
+import sqlite3
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from portal.ledger.codes import LEDGER_DAMAGED, LEDGER_NEWER, LEDGER_UNAVAILABLE
+from portal.ledger.entries import KINDS, Entry
+from portal.model.problems import Refused
+
+NAME = "ledger.sqlite"
+FORMAT = 1
+APPLICATION_ID = int.from_bytes(b"CPLG")
+WAIT_S = 120
+
+_TABLES = {
+    "entries": "id INTEGER PRIMARY KEY, kind TEXT NOT NULL, body TEXT NOT NULL, chain TEXT NOT NULL",
+    "files": "sha256 TEXT PRIMARY KEY, deflated BLOB NOT NULL",
+    "secret": "value BLOB NOT NULL",
+}
+
+
+class Store:
+    """One transaction on the ledger."""
+
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._database = database
+
+    def entries(self) -> list[Entry]:
+        found: list[Entry] = []
+        chain = ""
+        for number, kind, body, stored in self._database.execute("SELECT * FROM entries ORDER BY id"):
+            if (chain := _link(chain, kind, body)) != stored:
+                raise _damaged(f"entry {number} was altered, or one before it removed")
+            try:
+                found.append(KINDS[kind].model_validate_json(body))
+            except (KeyError, ValidationError) as error:
+                raise _newer(f"Entry {number} holds something that this portal does not know") from error
+        return found
+
+    def append(self, entry: Entry) -> None:
+        kind = next(name for name, model in KINDS.items() if type(entry) is model)
+        body = entry.model_dump_json(exclude_defaults=True)
+        # An entry that could not be read back would lock everybody out for good.
+        KINDS[kind].model_validate_json(body)
+        last = self._database.execute("SELECT chain FROM entries ORDER BY id DESC LIMIT 1").fetchone()
+        row = (kind, body, _link(last[0] if last else "", kind, body))
+        self._database.execute("INSERT INTO entries (kind, body, chain) VALUES (?, ?, ?)", row)
+
+    def freeze(self, contents: Iterable[bytes]) -> None:
+        rows = ((sha256(content), zlib.compress(content)) for content in contents)
+        self._database.executemany("INSERT OR IGNORE INTO files VALUES (?, ?)", rows)
+
+    def file(self, digest: str) -> bytes:
+        row = self._database.execute("SELECT deflated FROM files WHERE sha256 = ?", (digest,)).fetchone()
+        if row is None or sha256(content := zlib.decompress(row[0])) != digest:
+            raise _damaged(f"the frozen file {digest[:12]} is missing or altered")
+        return content
+
+    def secret(self) -> bytes:
+        """The key of the pseudonyms."""
+        return bytes(self._database.execute("SELECT value FROM secret").fetchone()[0])
+
+
+def sha256(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+@contextmanager
+def reading(root: Path) -> Iterator[Store | None]:
+    """None where nothing was ever recorded."""
+    if not (root / NAME).exists():
+        yield None
+        return
+    # Not read-only: SQLite may have to roll back what a killed process left behind.
+    with _connected(root) as database:
+        database.execute("BEGIN")
+        yield Store(database) if _is_started(database) else None
+
+
+@contextmanager
+def writing(root: Path) -> Iterator[Store]:
+    """All that is added inside is recorded, or none of it. Other writers wait their turn."""
+    with _connected(root) as database:
+        database.execute("PRAGMA synchronous = EXTRA")
+        database.execute("BEGIN IMMEDIATE")
+        if not _is_started(database):
+            _start(database)
+        yield Store(database)
+        database.execute("COMMIT")
+
+
+@contextmanager
+def _connected(root: Path) -> Iterator[sqlite3.Connection]:
+    # The rollback journal is kept in place of WAL, which needs shared memory and fails on a file share.
+    try:
+        with closing(sqlite3.connect(root.absolute() / NAME, timeout=WAIT_S, isolation_level=None)) as database:
+            yield database
+    except (sqlite3.Error, zlib.error) as error:
+        if isinstance(error, sqlite3.OperationalError) and error.sqlite_errorcode != sqlite3.SQLITE_ERROR:
+            mend = "Nothing was recorded. Check the free space and your right to write here, then try again."
+            raise Refused(LEDGER_UNAVAILABLE(f"Cannot use the ledger: {error}. {mend}", file=NAME)) from error
+        raise _damaged(str(error)) from error
+
+
+def _is_started(database: sqlite3.Connection) -> bool:
+    application, version = (database.execute(f"PRAGMA {p}").fetchone()[0] for p in ("application_id", "user_version"))
+    if version > FORMAT:
+        raise _newer(f"The ledger has format {version}, and this portal knows format {FORMAT}")
+    if (application, version) == (APPLICATION_ID, FORMAT):
+        return True
+    if database.execute("SELECT 1 FROM sqlite_master").fetchone():
+        raise _damaged("it is a database of another kind")
+    return False
+
+
+def _start(database: sqlite3.Connection) -> None:
+    for table, columns in _TABLES.items():
+        database.execute(f"CREATE TABLE {table} ({columns})")
+        for change in ("update", "delete"):
+            refusal = "SELECT RAISE(ABORT, 'the ledger is append-only')"
+            database.execute(f"CREATE TRIGGER {table}_{change} BEFORE {change} ON {table} BEGIN {refusal}; END")
+    database.execute("INSERT INTO secret VALUES (?)", (secrets.token_bytes(32),))
+    database.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+    database.execute(f"PRAGMA user_version = {FORMAT}")
+
+
+def _link(before: str, kind: str, body: str) -> str:
+    return sha256(f"{before}\n{kind}\n{body}".encode())
+
+
+def _damaged(cause: str) -> Refused:
+    return Refused(LEDGER_DAMAGED(f"The ledger cannot be read: {cause}. Restore it from a backup.", file=NAME))
+
+
+def _newer(cause: str) -> Refused:
+    return Refused(LEDGER_NEWER(f"{cause}. Upgrade coldplate-portal; the ledger is untouched.", file=NAME))
