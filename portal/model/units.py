@@ -1,8 +1,14 @@
-"""Units as the shop floor spells them, and conversions between them."""
+"""Units as the shop floor spells them, and conversions between them.
+
+Pint does the arithmetic. It never sees a user's spelling first, because it takes mil for an angle, C for a coulomb
+and pcs for parsecs, and it is started only when two different units meet.
+"""
 
 from __future__ import annotations
 
-from functools import cache
+import re
+import unicodedata
+from functools import cache, lru_cache
 from typing import Any
 
 
@@ -10,38 +16,209 @@ class UnitError(ValueError):
     """A unit that is unknown, or of another dimension than the one wanted."""
 
 
-_SPELLINGS = {"gpm": "gallon/minute", "°C": "degC", "°F": "degF", "µm": "um", "atm·cc/s": "atm*cm**3/s"}
+_COUNT = "shop_count"
+# Scales that convert to nothing else.
+_OWN_SCALES = ("count", "degree", "hv", "hb", "hrb", "hrc", "ph", "ntu", "db")
+
+# Pint's expression: its spellings, in any case.
+_ANY_CASE = {
+    _COUNT: "count counts cnt ct pc pcs piece pieces ea each qty particle particles stk stück anzahl 个 件 颗 粒",
+    "percent": "% percent pct prozent wt% vol%",
+    "ppm": "ppm",
+    "shop_degree": "° deg degree degrees grad",
+    "micrometer": "um μm μ micron microns micrometer micrometre micrometers micrometres mikrometer 微米",
+    "millimeter": "mm millimeter millimetre millimeters millimetres 毫米",
+    "centimeter": "cm 厘米",
+    "meter": "m meter metre meters metres 米",
+    "inch": 'in inch inches " ′′ zoll 英寸',
+    "thou": "mil mils thou",
+    "microinch": "uin μin uinch μinch microinch microinches",
+    "foot": "ft foot feet",
+    "pascal": "pa 帕",
+    "hectopascal": "hpa",
+    "kilopascal": "kpa kpag 千帕",
+    "megapascal": "mpa mpag 兆帕",
+    "bar": "bar bars barg barü",
+    "millibar": "mbar mbarg millibar",
+    "psi": "psi psig psid",
+    "atm": "atm",
+    "torr": "torr",
+    "millitorr": "mtorr",
+    "mmHg": "mmhg",
+    "inHg": "inhg",
+    "inch_H2O_39F": "inh2o inwc",
+    "millimeter_H2O": "mmh2o mmws",
+    "meter_H2O": "mh2o mws",
+    "kilogram_force": "kgf",
+    "force_pound": "lbf",
+    "liter": "l ltr liter litre liters litres 升",
+    "milliliter": "ml cc ccm milliliter millilitre 毫升",
+    "gallon": "gal gallon gallons usgal",
+    "second": "s sec secs second seconds sek 秒",
+    "millisecond": "ms",
+    "minute": "min mins minute minutes 分钟",
+    "hour": "h hr hrs hour hours 小时",
+    "year": "yr year years",
+    "gram": "g gram grams 克",
+    "milligram": "mg 毫克",
+    "microgram": "ug μg",
+    "kilogram": "kg 千克",
+    "newton": "n",
+    "kilonewton": "kn",
+    "watt": "w watt watts",
+    "kilowatt": "kw",
+    "kelvin": "k kelvin",
+    "millikelvin": "mk",
+    "degC": "c °c degc celsius 摄氏度",
+    "degF": "f °f degf fahrenheit",
+    "volt": "v",
+    "hertz": "hz",
+    "microsiemens/centimeter": "us/cm μs/cm",
+    "liter/minute": "lpm l/m",
+    "liter/hour": "lph",
+    "gallon/minute": "gpm usgpm",
+    "gallon/hour": "gph",
+    "foot**3/minute": "cfm",
+    "millibar*liter": "mbarl",
+    "torr*liter": "torrl",
+    "pascal*liter": "pal",
+    "pascal*meter**3": "pam3",
+    "atm*milliliter": "scc stdcc atmcc stdcm3 atmcm3",
+    "atm*milliliter/minute": "sccm",
+    "atm*milliliter/second": "sccs",
+    "force_pound*inch": "inlb inlbs lbin inlbf lbfin in-lb in-lbs lb-in in·lb lb·in",
+    "force_pound*foot": "ftlb ftlbs lbft ft-lb ft-lbs lb-ft ft·lb lb·ft",
+    **{f"shop_{scale}": scale for scale in _OWN_SCALES[2:]},
+}
+_SPELLINGS = {spelling: unit for unit, spellings in _ANY_CASE.items() for spelling in spellings.split()}
+_BY_CASE = {"nm": "nanometer", "Nm": "newton*meter", "Ncm": "newton*centimeter", "mPa": "millipascal", "A": "ampere"}
+_LONGEST = 40
+_FACTOR = re.compile(r"(\d{1,7})?((?:[^\W\d]|[°%\"′])+(?:2[oO])?)\^?(-?[1-4])?")
+_REWRITES = [
+    (re.compile(pattern, re.IGNORECASE), plain)
+    for pattern, plain in (
+        (r"\*\*", "^"),
+        (r"(?<=[a-z])\s*\([gdc]\)$|(?<=bar|psi|kpa)\s+g$", ""),  # gauge, differential, calibrated
+        (r"(?:\b(?:per|pro|je)\b|每)\s*", "/"),
+        (r"^(?:#|no\.?|n|p)\s*(?=/\s*\d*\s*ml)", ""),
+        (r"(?:°|\bdeg(?:rees?)?\.?)\s*([cf])\b", r"°\1"),
+        (r"\b(std|us)[\s.·-]+(?=cc|cm|gal|gpm)", r"\1"),
+        (r"\s+(?=h2o|hg\b|wc\b)", ""),
+        (r"(?<![\w^-])(\d+)\s+", r"\1"),
+        (r"\s+(?:he|helium)$|\.$", ""),
+    )
+]
+_PRINTED = {"um": "µm", "μm": "µm", "uin": "µin", "degC": "°C", "degF": "°F", "uS": "µS", "ug": "µg", "deg": "°"}
+
+Factors = tuple[tuple[str, int], ...]
 
 
-@cache
-def _registry() -> Any:
-    import pint
-
-    return pint.UnitRegistry()
+def is_spelled(text: str) -> bool:
+    """Whether the shop floor writes a unit so. Quick, and safe on any word: to Pint, "point" and "at" are units."""
+    return _factors(text, guess=False) is not None
 
 
-@cache
 def is_unit(text: str) -> bool:
-    try:
-        _registry().Unit(_SPELLINGS.get(text, text))
-    except Exception:
-        return False
-    return True
+    return is_spelled(text) or _pint_unit(text) is not None
+
+
+def same_unit(one: str, other: str) -> bool:
+    """Whether two spellings name the same unit."""
+    return one == other or (is_spelled(one) and _factors(one, guess=False) == _factors(other, guess=False))
 
 
 @cache
 def conversion(source: str, target: str) -> tuple[float, float]:
     """(scale, offset) such that a value in `source` times scale plus offset is in `target`."""
+    if same_unit(source, target) and is_unit(source):
+        return 1.0, 0.0
+    units = [_pint_unit(text) for text in (source, target)]
+    for text, unit in zip((source, target), units, strict=True):
+        if unit is None:
+            raise UnitError(f"{text!r} is not a known unit")
     try:
-        zero, one = (
-            _registry().Quantity(x, _SPELLINGS.get(source, source)).to(_SPELLINGS.get(target, target)).magnitude
-            for x in (0.0, 1.0)
-        )
-    except Exception as error:
+        zero, one = (float(_registry().Quantity(x, units[0]).to(units[1]).magnitude) for x in (0.0, 1.0))
+    except (TypeError, ValueError) as error:
         raise UnitError(f"{source} cannot be converted to {target}") from error
     return one - zero, zero
 
 
 def pretty(unit: str | None) -> str:
     """A unit for print: µm for um, mbar·L/s for mbar*L/s, nothing for a count."""
-    return "" if unit in (None, "count") else {"um": "µm", "degC": "°C"}.get(unit or "", unit or "").replace("*", "·")
+    if unit is None or same_unit("count", unit):
+        return ""
+    text = re.sub(r"(?:\*\*|\^)([23])", lambda power: "²³"[int(power[1]) - 2], unit).replace("*", "·")
+    return re.sub(r"[^\W\d]+", lambda word: _PRINTED.get(word[0], word[0]), text)
+
+
+@lru_cache(maxsize=4096)
+def _factors(text: str, guess: bool) -> Factors | None:
+    """Pint's expression and the power of each factor. With `guess`, a word not in the table is left to Pint."""
+    if len(text) > _LONGEST:
+        return None
+    text = unicodedata.normalize("NFKC", text.replace("º", "°").replace("˚", "°")).replace("−", "-").strip()
+    for pattern, plain in _REWRITES:
+        text = pattern.sub(plain, text)
+    if whole := _lookup(text):
+        return ((whole, 1),)
+    found: list[tuple[str, int]] = []
+    for place, part in enumerate(text.split("/")):
+        words = [word for word in re.split(r"[\s·⋅•∙・*×._()]+|-(?!\d)", part) if word and word != "x"]
+        if not words and place:
+            return None
+        for word in [] if (place, words) == (0, ["1"]) else words:
+            if (factor := _factor(word, guess)) is None:
+                return None
+            found.append((factor[0], -factor[1] if place else factor[1]))
+    # Particles a mL are 1/mL.
+    return tuple(sorted(factor for factor in found if factor != (_COUNT, 1) or len(found) == 1)) or None
+
+
+def _factor(word: str, guess: bool) -> tuple[str, int] | None:
+    if whole := _lookup(word):
+        return whole, 1
+    if not (match := _FACTOR.fullmatch(word)):
+        return None
+    times, name, power = match.groups()
+    unit = _lookup(name) or (name if guess and name.isalpha() and len(name) > 1 else None)
+    # Counts come per 100 mL. Any other leading number makes it a quantity, not a unit.
+    if unit is None or (times and (unit not in ("milliliter", "centimeter") or not int(times))):
+        return None
+    if times:
+        return f"{int(times)}*{unit}**{power or 1}", 1
+    return unit, int(power or 1)
+
+
+def _lookup(word: str) -> str | None:
+    return _BY_CASE.get(word) or _SPELLINGS.get(word.lower())
+
+
+@cache
+def _registry() -> Any:
+    import pint
+
+    registry: Any = pint.UnitRegistry()
+    for scale in _OWN_SCALES:
+        registry.define(f"shop_{scale} = [shop_{scale}]")
+    return registry
+
+
+@lru_cache(maxsize=4096)
+def _pint_unit(text: str) -> Any:
+    if (factors := _factors(text, guess=True)) is None:
+        return None
+    registry = _registry()
+    try:
+        return registry.Unit("*".join(f"({_defined(unit)})**{power}" for unit, power in factors))
+    except (AttributeError, TypeError, ValueError):
+        return None
+
+
+@cache
+def _defined(expression: str) -> str:
+    """Pint allows no number inside a unit, so 100 mL becomes a unit of its own."""
+    if not expression[0].isdigit():
+        return expression
+    name = "shop_" + expression.replace("*", "_")
+    _registry().define(f"{name} = {expression}")
+    return name
