@@ -1,0 +1,65 @@
+"""How pages print numbers, days and statuses. Each is a Jinja filter, and prints None as a dash."""
+
+from __future__ import annotations
+
+import datetime as dt
+
+from markupsafe import Markup
+
+from portal.model import numbers
+
+NOTHING = "–"
+
+# A status is a word, a shape and a colour, so that it survives a grey printer.
+_SHAPES = {"good": "●", "warn": "▲", "bad": "■", "none": "○"}
+_TONES = {
+    **dict.fromkeys(("accept", "pass", "met", "closed", "cured"), "good"),
+    **dict.fromkeys(("hold", "incomplete", "missing", "marginal", "warning", "open", "stale", "disputed"), "warn"),
+    **dict.fromkeys(("reject", "fail", "flagged", "missed", "overdue", "error"), "bad"),
+}
+
+
+def tone(word: str | None) -> str:
+    return _TONES.get((word or "").lower(), "none")
+
+
+def status(word: str | None, kind: str | None = None) -> Markup:
+    """`kind` is good, warn, bad or none, for a word that is not one of the usual ones."""
+    if word is None:
+        return Markup(NOTHING)
+    kind = kind or tone(word)
+    mark = Markup('<span class="status {}"><span aria-hidden="true">{}</span>\u00a0{}</span>')
+    return mark.format(kind, _SHAPES[kind], word[:1].upper() + word[1:])
+
+
+def number(value: float | None, decimals: int = 0) -> str:
+    return NOTHING if value is None else f"{value:z,.{decimals}f}".replace("-", "−")
+
+
+def signed(value: float | None, decimals: int = 1) -> str:
+    return NOTHING if value is None else f"{value:+z,.{decimals}f}".replace("-", "−")
+
+
+def figure(value: float | None, digits: int = 4) -> str:
+    return NOTHING if value is None else numbers.figure(value, digits)
+
+
+def percent(share: float | None, decimals: int = 1) -> str:
+    """Never rounds to 0% or 100% what is neither."""
+    if share is None:
+        return NOTHING
+    while decimals < 6 and share not in (0, 1) and round(100 * share, decimals) in (0, 100):
+        decimals += 1
+    return f"{number(100 * share, 0 if share in (0, 1) else decimals)}%"
+
+
+def day(when: dt.date | None) -> str:
+    return NOTHING if when is None else f"{when:%Y-%m-%d}"
+
+
+def moment(when: dt.datetime | None) -> str:
+    return NOTHING if when is None else f"{when:%Y-%m-%d %H:%M}"
+
+
+def sentence(text: str) -> str:
+    return text[:1].upper() + text[1:]
