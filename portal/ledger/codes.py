@@ -10,6 +10,7 @@ REQUEST_INVALID = Code("request-invalid", "error", "A complaint or decision lack
 COMPLAINT_DECLINED = Code("complaint-declined", "error", "The evidence does not point at the supplier.")
 COMPLAINT_DUPLICATE = Code("complaint-duplicate", "warning", "A complaint about the same thing is still open.")
 COMPLAINT_REPEAT = Code("complaint-repeat", "note", "The same defect came back soon after a complaint was closed.")
+COST_LEFT_OUT = Code("cost-left-out", "warning", "A cost in a currency with no exchange rate is not claimed.")
 DOCUMENTS_UNWRITTEN = Code("documents-unwritten", "error", "A complaint is recorded, but its files were not written.")
 ATTACHMENT_REFUSED = Code("attachment-refused", "error", "A photo or document cannot be read, or is too large.")
 FORM_REFUSED = Code("form-refused", "error", "A filled 8D or dispute form cannot be read, or answers something else.")

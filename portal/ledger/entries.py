@@ -62,7 +62,9 @@ class Line(Model):
     characteristic: str
     label: str
     location: str | None = None
-    status: str
+    status: Literal["fail", "incomplete", "field", "seen"]
+    """The last two are a failure in service, and a defect with no reading."""
+    critical: bool = False
     measured: str
     required: str
     clause: str | None = None

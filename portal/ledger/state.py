@@ -12,7 +12,7 @@ from typing import Literal, TypeVar
 
 from pydantic import JsonValue
 
-from portal.ledger.codes import NAME_UNKNOWN
+from portal.ledger.codes import NAME_UNKNOWN, REQUEST_INVALID
 from portal.ledger.entries import (
     ANSWERS,
     Amendment,
@@ -25,7 +25,7 @@ from portal.ledger.entries import (
     Request,
     Response,
 )
-from portal.ledger.store import reading, writing
+from portal.ledger.store import Store, reading, writing
 from portal.model.problems import Refused
 
 E = TypeVar("E", bound=Entry)
@@ -141,6 +141,10 @@ class Complaint:
 class Ledger:
     entries: tuple[Entry, ...] = ()
 
+    @classmethod
+    def within(cls, store: Store) -> Ledger:
+        return cls(tuple(store.entries()))
+
     def _of(self, kind: type[E]) -> tuple[E, ...]:
         return tuple(entry for entry in self.entries if isinstance(entry, kind))
 
@@ -204,7 +208,7 @@ def read_ledger(root: Path | None) -> Ledger:
     if root is None:
         return Ledger()
     with reading(root) as store:
-        return Ledger(tuple(store.entries())) if store else Ledger()
+        return Ledger.within(store) if store else Ledger()
 
 
 def close_period(
@@ -220,5 +224,11 @@ def close_period(
 ) -> ClosedPeriod:
     closed = ClosedPeriod(period=period, start=start, end=end, figures=figures, policy=policy, on=on, by=by)
     with writing(root) as store:
+        for earlier in Ledger.within(store).closed_periods:
+            if (earlier.start, earlier.end) == (start, end):
+                message = (
+                    f"{earlier.period} was closed on {earlier.on}. Leave out --close to see what has changed since."
+                )
+                raise Refused(REQUEST_INVALID(message))
         store.append(closed)
     return closed

@@ -1,0 +1,72 @@
+"""Files that are frozen with a complaint."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import polars as pl
+from PIL import Image, ImageOps
+
+from portal.ledger.codes import ATTACHMENT_REFUSED
+from portal.ledger.entries import Basis, FrozenFile
+from portal.ledger.store import reading, sha256
+from portal.ledger.veil import Veil
+from portal.model.problems import Refused
+from portal.workspace.contents import Workspace
+
+MOST_BYTES = 50 * 2**20
+PHOTO_PIXELS = 1600
+Attached = dict[FrozenFile, bytes]
+
+
+def read_attachment(path: Path) -> bytes:
+    try:
+        with path.open("rb") as stream:
+            content = stream.read(MOST_BYTES + 1)
+    except OSError as error:
+        raise Refused(ATTACHMENT_REFUSED(f"Cannot open the file: {error.strerror}.", file=str(path))) from error
+    if not content or len(content) > MOST_BYTES:
+        cause = f"is over {MOST_BYTES >> 20} MB. Save a smaller copy" if content else "is empty. Save it again"
+        raise Refused(ATTACHMENT_REFUSED(f"The file {cause}.", file=str(path)))
+    return content
+
+
+def photos(paths: Sequence[Path]) -> Attached:
+    """Saved anew and numbered, since a camera's file tells where and by whom it was taken."""
+    contents = [_plain_jpeg(path) for path in paths]
+    return {FrozenFile(name=f"photo-{n}.jpg", sha256=sha256(c), kind="photo"): c for n, c in enumerate(contents, 1)}
+
+
+def _plain_jpeg(path: Path) -> bytes:
+    try:
+        with Image.open(io.BytesIO(read_attachment(path)), formats=["JPEG", "PNG", "WEBP", "TIFF", "BMP"]) as photo:
+            photo.thumbnail((PHOTO_PIXELS, PHOTO_PIXELS))
+            upright = ImageOps.exif_transpose(photo).convert("RGBA")
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        message = "This is not a picture that can be read. Save it as JPEG or PNG."
+        raise Refused(ATTACHMENT_REFUSED(message, file=str(path))) from error
+    plain = Image.new("RGB", upright.size, "white")
+    plain.paste(upright, mask=upright)
+    plain.save(buffer := io.BytesIO(), "JPEG", quality=85)
+    return buffer.getvalue()
+
+
+def originals(workspace: Workspace, root: Path, lots: Sequence[Basis], veil: Veil) -> Attached:
+    """The lots' record files, the buyer's re-tests and the specs, byte for byte as they were judged."""
+    records = workspace.records.filter(pl.col("lot").is_in([basis.lot for basis in lots]), supplier=veil.supplier)
+    names = {*records["file"], *(workspace.spec_files.get((b.part or "", b.revision or "")) for b in lots)}
+    files = workspace.files.filter(pl.col("file").is_in(list(names - {None}))).sort("file")
+    attached = {}
+    for name, kind, judged in files.select("file", "kind", "sha256").iter_rows():
+        content = (root / name).read_bytes()
+        if sha256(content) != judged:
+            raise Refused(ATTACHMENT_REFUSED("The file changed while it was being judged. Try again.", file=name))
+        attached[FrozenFile(name=veil.text(name), sha256=judged, kind=kind)] = content
+    return attached
+
+
+def thaw(root: Path, files: Iterable[FrozenFile]) -> Attached:
+    with reading(root) as store:
+        return {file: store.file(file.sha256) for file in files} if store else {}

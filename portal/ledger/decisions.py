@@ -1,0 +1,196 @@
+"""Recording what a person decided."""
+
+from __future__ import annotations
+
+import datetime as dt
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import polars as pl
+
+from portal.ledger.basis import bases
+from portal.ledger.entries import ANSWERS, DISPOSITIONS, Action, Decision
+from portal.ledger.facts import (
+    Facts,
+    find_characteristics,
+    find_finding,
+    find_lot,
+    find_serials,
+    find_supplier,
+    invalid,
+    pick,
+    root_of,
+    specs_of,
+)
+from portal.ledger.state import Ledger
+from portal.ledger.store import writing
+from portal.model.numbers import listed
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """A decision as it was typed."""
+
+    action: Action
+    supplier: str
+    lot: str | None = None
+    why: str = ""
+    by: str | None = None
+    note: str | None = None
+    serials: Sequence[str] = ()
+    characteristics: Sequence[str] = ()
+    part: str | None = None
+    quantity: int | None = None
+    since: dt.date | None = None
+    until: dt.date | None = None
+    min: float | None = None
+    max: float | None = None
+    finding: str | None = None
+    question: str | None = None
+    replaces: str | None = None
+
+
+_BOUNDS = ("part", "quantity", "since", "until", "min", "max")
+_DETAILS = ("serials", "characteristics", "finding", "question", *_BOUNDS)
+_TAKES: dict[str, tuple[str, ...]] = {
+    **dict.fromkeys(DISPOSITIONS, ("serials",)),
+    "concession": ("serials", "characteristics", *_BOUNDS),
+    **dict.fromkeys(("dispute", *ANSWERS), ("serials", "characteristics", "finding")),
+    "ask": ("question",),
+    "void": (),
+}
+
+
+def decide(facts: Facts, *proposals: Proposal) -> list[Decision]:
+    """Records all of them under the next numbers, dated `facts.as_of`, or none."""
+    drafts = [_checked(facts, proposal) for proposal in proposals]
+    decisions = []
+    with writing(root_of(facts)) as store:
+        ledger = Ledger.within(store)
+        for draft in drafts:
+            if draft.replaces and draft.replaces not in (decision.number for decision in ledger.decisions):
+                invalid(f"{draft.replaces} has been replaced or voided meanwhile.")
+            decision = draft.model_copy(update={"number": f"D-{len(ledger.decision_history) + 1:04d}"})
+            store.append(decision)
+            ledger = Ledger((*ledger.entries, decision))
+            decisions.append(decision)
+    return decisions
+
+
+def _checked(facts: Facts, proposal: Proposal) -> Decision:
+    if not proposal.why.strip():
+        invalid("A decision needs its reason. Give it with --why.")
+    for detail in _DETAILS:
+        if getattr(proposal, detail) not in (None, (), []) and detail not in _TAKES[proposal.action]:
+            invalid(f"--{detail.removesuffix('s')} does not go with {proposal.action}. Leave it out.")
+    supplier = find_supplier(facts, proposal.supplier)
+    lot = None if proposal.lot is None else find_lot(facts, supplier, proposal.lot)
+    lots = [lot] if lot else []
+    if proposal.serials and not lot:
+        invalid("Serials repeat between lots. Name the lot too.")
+    specs = specs_of(facts, supplier, lots) if lot else facts.workspace.specs
+    standing = (decision.number for decision in facts.ledger.decisions if decision.supplier == supplier)
+    typed = replace(
+        proposal,
+        supplier=supplier,
+        lot=lot,
+        serials=find_serials(facts, supplier, lots, proposal.serials),
+        characteristics=find_characteristics(specs.values(), proposal.characteristics),
+        replaces=proposal.replaces and pick(proposal.replaces, standing, f"a standing decision about {supplier}"),
+    )
+    known = bases(facts.lots.filter(supplier=supplier, lot=lot), facts.workspace.specs) if lot else {}
+    draft = Decision(**vars(typed), number="", on=facts.as_of, basis=next(iter(known.values()), None))
+    if draft.action == "concession":
+        return _concession(facts, draft)
+    if draft.action in DISPOSITIONS:
+        return _disposition(facts, draft)
+    if draft.action == "void":
+        return draft if draft.replaces else invalid("Name the decision to void with --replaces, such as D-0001.")
+    return _question(facts, draft) if draft.action == "ask" else _dispute(facts, draft)
+
+
+def _open_checks(facts: Facts, draft: Decision) -> pl.DataFrame:
+    checks = facts.checks.filter(pl.col("status") != "pass", supplier=draft.supplier, lot=draft.lot)
+    return checks.filter(
+        pl.col("shipped").fill_null(True),
+        pl.col("serial").is_in(draft.serials) if draft.serials else True,
+        pl.col("characteristic").is_in(draft.characteristics) if draft.characteristics else True,
+    )
+
+
+def _disposition(facts: Facts, draft: Decision) -> Decision:
+    if draft.basis is None:
+        invalid(f"Name the lot to {draft.action}.")
+    if draft.action == "release":
+        if draft.basis.verdict == "accept":
+            invalid(f"Lot {draft.lot} is accepted, so there is no hold to release.")
+        failing = _open_checks(facts, draft.model_copy(update={"serials": ()})).filter(status="fail")["serial"]
+        # What has been sent away or conceded by serial is not part of "the rest of the lot".
+        same_lot = (d for d in facts.ledger.decisions if (d.supplier, d.lot) == (draft.supplier, draft.lot))
+        settled = {s for d in same_lot if d.action in ("return", "scrap", "concession") for s in d.serials}
+        released = {s for s in failing if s is None or (s in draft.serials if draft.serials else s not in settled)}
+        if released:
+            what = "The lot as a whole" if None in released else listed(sorted(released))
+            invalid(f"{what} failed the spec, and cannot be released. Return, scrap or concede what failed first.")
+    return draft
+
+
+def _concession(facts: Facts, draft: Decision) -> Decision:
+    if not draft.characteristics:
+        invalid("A concession names what it allows. Give --characteristic.")
+    if not (draft.serials or draft.quantity or draft.until):
+        invalid("A concession must be bounded. Give --serial, --quantity or --until.")
+    if draft.min is not None or draft.max is not None:
+        if len(draft.characteristics) > 1:
+            invalid("--min and --max are in the unit of one characteristic. Concede each on its own.")
+        if draft.min is not None and draft.max is not None and draft.min > draft.max:
+            invalid("--min is above --max.")
+    part = draft.part and pick(draft.part, (part for part, _ in facts.workspace.specs), "a part with a spec")
+    since = draft.since or (None if draft.lot else draft.on)
+    if draft.until and draft.until < (start := since or (draft.basis and draft.basis.received) or draft.on):
+        invalid(f"The concession would end on {draft.until}, before it begins on {start}. Check --until and --since.")
+    if draft.lot:
+        found = _open_checks(facts, draft)
+        sound = sorted(set(draft.serials) - set(found["serial"]))
+        if sound or found.is_empty():
+            what = f"{listed(draft.characteristics)} on {listed(sound) or f'lot {draft.lot}'}"
+            invalid(f"There is nothing to concede: no reading of {what} fails or is lacking.")
+    return draft.model_copy(update={"part": part, "since": since})
+
+
+def _dispute(facts: Facts, draft: Decision) -> Decision:
+    if draft.finding:
+        if draft.serials or draft.characteristics:
+            invalid("Decide on a finding and on readings one at a time.")
+        finding = find_finding(facts, draft.supplier, draft.finding)
+        if finding["owner"] != "supplier" or (draft.lot and draft.lot not in finding["lots"]):
+            invalid(f"Finding {finding['id']} does not count against {draft.supplier} {draft.lot or ''}".strip() + ".")
+        only = finding["lots"][0] if len(finding["lots"]) == 1 else None
+        return draft.model_copy(update={"finding": finding["id"], "lot": only})
+    if not draft.lot:
+        invalid("Name the lot, or with --finding a finding.")
+    if not (draft.serials or draft.characteristics):
+        # With no reading named, it is the verdict that is disputed. That can be upheld, but never struck.
+        return (
+            invalid("Name what to strike: --serial, --characteristic or --finding.")
+            if draft.action == "strike"
+            else draft
+        )
+    found = _open_checks(facts, draft).sort("serial", "characteristic")
+    if (sound := sorted(set(draft.serials) - set(found["serial"]))) or found.is_empty():
+        what = f"{listed(draft.characteristics) or 'anything'} on {listed(sound) or f'lot {draft.lot}'}"
+        invalid(f"No reading of {what} counts against {draft.supplier}.")
+    changes = {
+        "readings": tuple(found.select("serial", "characteristic", "text").iter_rows()),
+        "serials": tuple(found["serial"].drop_nulls().unique(maintain_order=True)),
+        "characteristics": tuple(found["characteristic"].unique(maintain_order=True)),
+    }
+    return draft.model_copy(update=changes)
+
+
+def _question(facts: Facts, draft: Decision) -> Decision:
+    own = facts.questions.filter(pl.col("lot") == draft.lot if draft.lot else True, supplier=draft.supplier)
+    if not draft.question:
+        invalid(f"Name the question with --question. There are: {listed(own['id'].to_list(), 8) or 'none'}.")
+    question = pick(draft.question, own["id"], f"a question about the records of {draft.supplier}")
+    return draft.model_copy(update={"question": question})

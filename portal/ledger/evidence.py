@@ -1,0 +1,229 @@
+"""Gathers what the portal knows against a lot, in the form that a complaint freezes."""
+
+from __future__ import annotations
+
+import datetime as dt
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from portal.ledger.basis import bases
+from portal.ledger.codes import COMPLAINT_DECLINED
+from portal.ledger.entries import Basis, FrozenFinding, HotPlate, Line, Severity
+from portal.ledger.facts import (
+    Facts,
+    Row,
+    find_characteristics,
+    find_finding,
+    find_lot,
+    find_serials,
+    findings_of,
+    invalid,
+    specs_of,
+)
+from portal.ledger.standing import finding_marks, marks
+from portal.ledger.veil import Veil
+from portal.model.numbers import listed, quantity
+from portal.model.problems import Refused
+from portal.model.spec import Spec
+
+
+@dataclass(frozen=True)
+class Grievance:
+    """What the engineer adds to the evidence. With none of the first three, a complaint covers all that is known."""
+
+    characteristics: Sequence[str] = ()
+    findings: Sequence[str] = ()
+    defect: str | None = None
+    """One that has no reading, such as "crushed boxes"."""
+    serials: Sequence[str] = ()
+    quantity: int | None = None
+    description: str | None = None
+    photos: Sequence[Path] = ()
+    rma: str | None = None
+    severity: Severity | None = None
+    cost: float | None = None
+    currency: str | None = None
+    containment_due: dt.date | None = None
+    response_due: dt.date | None = None
+    why: str | None = None
+    """Why to go ahead although the evidence points elsewhere."""
+    note: str | None = None
+
+    @property
+    def covers_all(self) -> bool:
+        return not (self.characteristics or self.findings or self.defect)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    lots: tuple[Basis, ...]
+    specs: dict[str, Spec]
+    lines: tuple[Line, ...]
+    findings: tuple[FrozenFinding, ...]
+    unrecorded: dict[str, int]
+    """By lot, the units received that have no record."""
+
+    def of(self, status: str) -> list[Line]:
+        return [line for line in self.lines if line.status == status]
+
+    @property
+    def hot_plates(self) -> list[HotPlate]:
+        plates = (plate for finding in self.findings for plate in finding.plates if plate.flagged)
+        return list({(p.lot, p.serial or (p.host, p.slot)): p for p in plates}.values())
+
+    @property
+    def defects(self) -> tuple[str, ...]:
+        kinds = {"fail": "fail", "incomplete": "missing", "field": "field", "seen": "seen"}
+        found = [f"{kinds[line.status]}:{line.characteristic}" for line in self.lines]
+        found += [f"burnin:{finding.cause}" for finding in self.findings]
+        return tuple(dict.fromkeys([*found, *(["missing:records"] if self.unrecorded else [])]))
+
+
+def gather(facts: Facts, supplier: str, lot: str | None, grievance: Grievance, veil: Veil) -> Evidence:
+    """Raises Refused where nothing points at the supplier, and no reason is given to go on."""
+    named = [find_finding(facts, supplier, name) for name in grievance.findings]
+    first = [find_lot(facts, supplier, lot)] if lot is not None else []
+    if not first and (not named or grievance.defect):
+        invalid("Name the lot, or with --finding a finding that spans lots.")
+    lots = list(dict.fromkeys([*first, *(name for finding in named for name in finding["lots"])]))
+    serials = find_serials(facts, supplier, lots, grievance.serials)
+    specs = specs_of(facts, supplier, lots)
+    known = bases(facts.lots.filter(pl.col("lot").is_in(lots), supplier=supplier), facts.workspace.specs)
+    lines = _seen(lots[0], serials, veil.text(grievance.defect)) if grievance.defect else []
+    if grievance.covers_all or grievance.characteristics:
+        wanted = find_characteristics(specs.values(), grievance.characteristics)
+        lines += _readings(facts, supplier, specs, wanted, serials, veil)
+    unrecorded: dict[str, int] = {}
+    own, others = [f for f in named if f["owner"] == "supplier"], [f for f in named if f["owner"] != "supplier"]
+    if grievance.covers_all:
+        lines += _field_failures(facts, supplier, lots[0], serials, veil)
+        unrecorded = {basis.lot: basis.missing for basis in known.values() if basis.missing and not serials}
+        own, others = _current_findings(facts, supplier, lots[0], serials)
+    if (named and others) or not (lines or own or unrecorded):
+        if not (grievance.why or "").strip():
+            raise _declined(supplier, lots, others)
+        own += others
+    findings = tuple(_frozen(facts, supplier, lots, finding, veil) for finding in own)
+    in_order = tuple(known.get((supplier, name)) or Basis(lot=name) for name in lots)
+    return Evidence(in_order, specs, tuple(lines), findings, unrecorded)
+
+
+def _current_findings(facts: Facts, supplier: str, lot: str, serials: Sequence[str]) -> tuple[list[Row], list[Row]]:
+    """Those that the supplier owns, and the others."""
+    marked = finding_marks(facts.ledger)
+    found = [
+        finding
+        for finding in findings_of(facts, supplier)
+        if lot in finding["lots"] and finding["current"] and marked.get((supplier, finding["id"])) != "struck"
+        if not serials or any(plate["serial"] in serials for plate in finding["plates"] or ())
+    ]
+    return [f for f in found if f["owner"] == "supplier"], [f for f in found if f["owner"] != "supplier"]
+
+
+def _declined(supplier: str, lots: Sequence[str], others: Sequence[Row]) -> Refused:
+    where = f"{supplier} lot {listed(lots)}"
+    if others:
+        owners = {"assembly": "assembly", "facility": "the facility"}
+        at = listed(sorted({owners.get(f["owner"], "a cause not yet told apart from the buyer's") for f in others}))
+        causes = listed([f"{finding['cause']} {finding['value']}" for finding in others], 3)
+        first = others[0]["next_action"] or ""
+        message = f"The heat in {where} points at {at} ({causes}), not at the supplier. {first} "
+    else:
+        message = f"Nothing that was asked for counts against {where}. Name a defect with no reading with --defect. "
+    return Refused(COMPLAINT_DECLINED(message + "To complain all the same, give your reason with --why."))
+
+
+def _readings(
+    facts: Facts, supplier: str, specs: dict[str, Spec], wanted: Sequence[str], serials: Sequence[str], veil: Veil
+) -> list[Line]:
+    checks = facts.checks.filter(
+        pl.col("lot").is_in(list(specs)),
+        pl.col("status") != "pass",
+        pl.col("shipped").fill_null(True),
+        pl.col("characteristic").is_in(wanted) if wanted else True,
+        pl.col("serial").is_in(serials) if serials else True,
+        supplier=supplier,
+    )
+    key = ["lot", "serial", "characteristic"]
+    struck = marks(facts.ledger, facts.lots, checks).filter(mark="struck")
+    standing = checks.join(struck, on=key, how="anti", nulls_equal=True).sort("status", *key)
+    return [_line(row, specs[row["lot"]], veil) for row in standing.iter_rows(named=True)]
+
+
+def _line(row: Row, spec: Spec, veil: Veil) -> Line:
+    characteristic = spec.characteristics[row["characteristic"]]
+    if row["value"] is not None and characteristic.unit:
+        number = quantity(row["value"], characteristic.unit, apart_from=(row["min"], row["max"]))
+        measured = f"{row['bound'] or ''} {number}".strip()
+    else:
+        measured = veil.text(row["word"] or row["text"] or "")
+    if row["status"] == "incomplete":
+        measured = veil.text(row["detail"] or row["why"] or measured)
+    stated = row["stated_unit"] if row["stated_unit"] and row["stated_unit"] not in (row["text"] or "") else None
+    return Line(
+        **{name: row[name] for name in ("lot", "serial", "characteristic", "location", "status", "source", "row")},
+        **{name: veil.optional(row[name]) for name in ("file", "sheet", "column")},
+        label=spec.label(row["characteristic"]),
+        critical=characteristic.critical,
+        measured=measured,
+        required=characteristic.requirement(row["location"]),
+        clause=characteristic.clause,
+        value=None if row["bound"] else row["value"],
+        unit=characteristic.unit,
+        written=veil.optional(row["text"] and f"{row['text']} {stated or ''}".strip()),
+    )
+
+
+def _seen(lot: str, serials: Sequence[str], defect: str) -> list[Line]:
+    name = " ".join(defect.split())
+    return [_unmeasured(lot, serial, "seen", name, "seen on inspection") for serial in serials or (None,)]
+
+
+def _field_failures(facts: Facts, supplier: str, lot: str, serials: Sequence[str], veil: Veil) -> list[Line]:
+    rows = facts.workspace.field_failures.filter(supplier=supplier, lot=lot).sort("found", "serial")
+    return [
+        _unmeasured(
+            lot, serial, "field", veil.text(failure or "failure"), f"failed in service on {found or 'a day not stated'}"
+        )
+        for serial, failure, found in rows.select("serial", "failure", "found").iter_rows()
+        if (not serials or serial in serials) and (found is None or found <= facts.as_of)
+    ]
+
+
+def _unmeasured(lot: str, serial: str | None, status: str, defect: str, measured: str) -> Line:
+    described = {"characteristic": defect.casefold(), "label": defect, "measured": measured, "required": "none"}
+    return Line.model_validate({"lot": lot, "serial": serial, "status": status, **described})
+
+
+def _frozen(facts: Facts, supplier: str, lots: Sequence[str], finding: Row, veil: Veil) -> FrozenFinding:
+    owned = finding["owner"] == "supplier"
+    concerned = pl.DataFrame(finding["gpus"] or [], schema=dict.fromkeys(("host", "slot", "gpu"), pl.String))
+    gpus = (
+        facts.gpus.filter(pl.col("plate_lot").is_in(lots), supplier=supplier)
+        .filter(pl.col("run") == finding["run"] if finding["run"] else pl.col("latest"))
+        .join(concerned, on=concerned.columns, how="semi", nulls_equal=True)
+        .sort("r_mk_per_w", "plate_serial", descending=[True, False], nulls_last=True)
+    )
+    measures = ("slot", "temp_c", "inlet_c", "power_w", "r_mk_per_w", "peer_median", "z", "flagged")
+    return FrozenFinding(
+        **{name: finding[name] for name in FrozenFinding.model_fields if name.startswith("effect")},
+        **{name: finding[name] for name in ("id", "cause", "owner")},
+        run=veil.optional(finding["run"]),
+        # Another owner's summary speaks of the buyer's hosts and of other suppliers' lots.
+        summary=veil.text(finding["summary"])
+        if owned
+        else "These plates run hot. The buyer's analysis has not traced the heat to the plates themselves.",
+        ruled_out=tuple(map(veil.text, finding["ruled_out"] or ())) if owned else (),
+        plates=tuple(
+            HotPlate(
+                lot=gpu["plate_lot"],
+                serial=gpu["plate_serial"],
+                host=gpu["host"] and veil.pseudonym("host", gpu["host"]),
+                **{name: gpu[name] for name in measures},
+            )
+            for gpu in gpus.iter_rows(named=True)
+        ),
+    )

@@ -1,0 +1,117 @@
+"""What the ledger needs of an assessment, and finding in it the names that people type."""
+
+from __future__ import annotations
+
+import datetime as dt
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, NoReturn, Protocol
+
+import polars as pl
+
+from portal.ledger.codes import NAME_UNKNOWN, REQUEST_INVALID
+from portal.ledger.state import Ledger
+from portal.model.base import header_key, nearest
+from portal.model.numbers import listed
+from portal.model.problems import Refused
+from portal.model.spec import Spec
+from portal.workspace.contents import Workspace
+
+Row = dict[str, Any]
+
+
+class Facts(Protocol):
+    """An Assessment is one."""
+
+    @property
+    def workspace(self) -> Workspace: ...
+    @property
+    def as_of(self) -> dt.date: ...
+    @property
+    def lots(self) -> pl.DataFrame: ...
+    @property
+    def units(self) -> pl.DataFrame: ...
+    @property
+    def checks(self) -> pl.DataFrame: ...
+    @property
+    def gpus(self) -> pl.DataFrame: ...
+    @property
+    def findings(self) -> pl.DataFrame: ...
+    @property
+    def questions(self) -> pl.DataFrame: ...
+    @property
+    def ledger(self) -> Ledger: ...
+
+
+def invalid(message: str) -> NoReturn:
+    raise Refused(REQUEST_INVALID(message))
+
+
+def root_of(facts: Facts) -> Path:
+    return facts.workspace.root or invalid("Loose files have no ledger. Start a workspace with `portal init`.")
+
+
+def pick(name: str, known: Iterable[str], what: str) -> str:
+    """The one of `known` that is meant: as typed, else the only one that differs just in case."""
+    names = sorted(set(known))
+    alike = [name] if name in names else [other for other in names if other.casefold() == name.strip().casefold()]
+    if len(alike) == 1:
+        return alike[0]
+    near = nearest(name, names)
+    hint = f"Did you mean {near}?" if near else f"Choose from {listed(names, 8)}." if names else "None is known."
+    raise Refused(NAME_UNKNOWN(f"{name!r} is not {what}. {hint}"))
+
+
+def find_supplier(facts: Facts, name: str) -> str:
+    profiles = facts.workspace.profiles
+    known = {*facts.lots["supplier"].drop_nulls(), *profiles, *(c.supplier for c in facts.ledger.complaints)}
+    aliases = {alias: key for key, profile in profiles.items() for alias in (profile.name, *profile.ids) if alias}
+    ids = aliases | {key: key for key in known}
+    in_any_case = [key for key in known if key.casefold() == name.casefold()]
+    return ids[pick(name, in_any_case or ids, "a supplier of this workspace")]
+
+
+def find_lot(facts: Facts, supplier: str, name: str) -> str:
+    return pick(name, facts.lots.filter(supplier=supplier)["lot"].drop_nulls(), f"a lot of {supplier}")
+
+
+def find_serials(facts: Facts, supplier: str, lots: Sequence[str], names: Iterable[str]) -> tuple[str, ...]:
+    """Any name will do where a lot has units with no record, as their serials are only on the plates."""
+    own = (pl.col("supplier") == supplier) & pl.col("lot").is_in(lots)
+    mounted = facts.workspace.inventory.select("supplier", lot="plate_lot", serial="plate_serial")
+    frames = (facts.units, mounted, facts.workspace.field_failures)
+    known = {serial for frame in frames for serial in frame.filter(own)["serial"].drop_nulls()}
+    unrecorded = _has_unrecorded(facts, own)
+    what = f"a serial of {supplier} lot {listed(lots)}"
+    return tuple(dict.fromkeys(name if unrecorded or name in known else pick(name, known, what) for name in names))
+
+
+def _has_unrecorded(facts: Facts, own: pl.Expr) -> bool:
+    return not facts.lots.filter(own, (pl.col("missing") > 0) | pl.col("factory_verdict").is_null()).is_empty()
+
+
+def find_characteristics(specs: Iterable[Spec], names: Iterable[str]) -> tuple[str, ...]:
+    headers = {key: name for spec in specs for key, name in spec.headers().items() if name in spec.characteristics}
+    what = "a characteristic of the spec"
+    return tuple(dict.fromkeys(headers.get(header_key(name)) or pick(name, headers.values(), what) for name in names))
+
+
+def findings_of(facts: Facts, supplier: str) -> list[Row]:
+    """Those that concern a lot of this supplier, whoever owns them. `lots` is cut down to its own lots' names."""
+    found = []
+    for row in facts.findings.iter_rows(named=True):
+        if lots := sorted({entry["lot"] for entry in row["lots"] or () if entry["supplier"] == supplier} - {None}):
+            found.append(row | {"lots": lots})
+    return found
+
+
+def find_finding(facts: Facts, supplier: str, name: str) -> Row:
+    by_id = {row["id"]: row for row in findings_of(facts, supplier)}
+    return by_id[pick(name, by_id, f"a finding about plates of {supplier}")]
+
+
+def specs_of(facts: Facts, supplier: str, lots: Sequence[str]) -> dict[str, Spec]:
+    """By lot. A lot known only from where it is mounted may have none."""
+    rows = facts.lots.filter(pl.col("lot").is_in(lots), supplier=supplier).select("lot", "part", "revision")
+    specs = facts.workspace.specs
+    return {lot: specs[part, revision] for lot, part, revision in rows.iter_rows() if (part, revision) in specs}
