@@ -26,6 +26,7 @@ class Assessment:
     attempts: pl.DataFrame
     checks: pl.DataFrame
     units: pl.DataFrame
+    samples: pl.DataFrame
     statistics: pl.DataFrame
     questions: pl.DataFrame
     gpus: pl.DataFrame

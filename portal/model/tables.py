@@ -70,6 +70,9 @@ FILES: Schema = {
     **_flags("superseded", "refused"),
 }
 
+# A lot for which a file, or a row of it, was refused. No lot: the file does not tell which of the supplier's lots.
+UNREAD: Schema = _text(*LOT, "file")
+
 # One delivery, or with no `received` an open order. supplier and part are the portal's own ids.
 RECEIPTS: Schema = {
     **_text(*LOT, "part", "revision"),
@@ -155,6 +158,12 @@ ATTEMPTS: Schema = {
 # One characteristic of one unit or lot: its worst deciding attempt, or a row that says it is missing.
 CHECKS: Schema = {**_JUDGED, **_flags("shipped", "critical", "failed_once"), **_text("per", "step")}
 
+# One sampled characteristic of one lot. severity is normal or tightened.
+SAMPLES: Schema = {
+    **_text(*LOT, "characteristic", "severity", "status"),
+    **_counts("sample_size", "accept", "reject", "tested", "failed"),
+}
+
 UNITS: Schema = {
     **_text(*UNIT),
     **_flags("shipped"),
@@ -170,7 +179,7 @@ UNITS: Schema = {
 
 LOTS: Schema = {
     **DELIVERED,
-    **_text("verdict", "factory_verdict"),  # accept, hold or reject; no factory verdict for a lot known only mounted
+    **_text("verdict", "factory_verdict"),  # accept, hold or reject
     "reasons": pl.List(pl.Struct(_text("code", "message"))),
     **_text("next_action"),
     **_text("scope"),  # "lot": all of it is affected; "serials": only those in `quarantine`; "none"

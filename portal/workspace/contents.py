@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -36,6 +37,7 @@ class Workspace:
     profiles: dict[str, Profile] = field(default_factory=dict)
     runs: tuple[Run, ...] = ()
     files: pl.DataFrame = field(default_factory=partial(tables.empty, tables.FILES))
+    unread: pl.DataFrame = field(default_factory=partial(tables.empty, tables.UNREAD))
     receipts: pl.DataFrame = field(default_factory=partial(tables.empty, tables.RECEIPTS))
     delivered: pl.DataFrame = field(default_factory=partial(tables.empty, tables.DELIVERED))
     records: pl.DataFrame = field(default_factory=partial(tables.empty, tables.RECORDS))
@@ -53,5 +55,10 @@ class Workspace:
         return (profile and profile.name) or supplier or "Unknown supplier"
 
     def name_of(self, path: Path) -> str:
-        """How problems and tables call a file."""
-        return (path.relative_to(self.root) if self.root and path.is_relative_to(self.root) else path).as_posix()
+        return file_name(self.root, path)
+
+
+def file_name(root: Path | None, path: Path) -> str:
+    """How problems and tables call a file. Bytes of a name that are not UTF-8 are shown as escapes."""
+    name = (path.relative_to(root) if root and path.is_relative_to(root) else path).as_posix()
+    return os.fsencode(name).decode(errors="backslashreplace")
