@@ -1,0 +1,64 @@
+"""Writes the demo into a folder that is empty or its own."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import json
+from pathlib import Path
+from random import Random
+
+from portal.demo import story
+from portal.demo.boards import board_files
+from portal.demo.codes import FILE_KEPT, FOLDER_IN_USE
+from portal.demo.fleet import fleet_files
+from portal.demo.office import office_files
+from portal.demo.plates import make_plates
+from portal.demo.sending import record_files
+from portal.demo.text import Files
+from portal.model.problems import Problem, Refused
+from portal.workspace.atomic import write_atomic
+
+MARKER = ".portal-demo.json"
+
+
+def demo_files(seed: int = story.SEED) -> Files:
+    """All inputs but the ledger. The same seed gives the same bytes."""
+    rng = Random(seed)
+    plates = make_plates(rng)
+    return office_files() | record_files(plates, rng) | board_files(rng) | fleet_files(plates, rng)
+
+
+def write_demo(folder: Path, seed: int = story.SEED) -> list[Problem]:
+    """In its own folder it restores what is missing, and leaves alone what somebody has changed or added."""
+    written = _written_before(folder)
+    files = demo_files(seed)
+    kept = [name for name in files if _hash_of(folder / name) not in (None, written.get(name), _hash(files[name]))]
+    ours = {name: content for name, content in files.items() if name not in kept}
+    _mark(folder, written)
+    for name, content in ours.items():
+        if _hash_of(folder / name) != _hash(content):
+            write_atomic(folder / name, content)
+    _mark(folder, written | {name: _hash(content) for name, content in ours.items()})
+    return [FILE_KEPT("Kept as you changed it. Delete it to get the demo's own back.", file=name) for name in kept]
+
+
+def _written_before(folder: Path) -> dict[str, str]:
+    if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
+        return {}
+    with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
+        return dict(json.loads((folder / MARKER).read_bytes())["files"])
+    message = "It already holds something that is not the demo, and nothing was written. Name a new or empty folder."
+    raise Refused(FOLDER_IN_USE(message, file=str(folder)))
+
+
+def _mark(folder: Path, hashes: dict[str, str]) -> None:
+    write_atomic(folder / MARKER, json.dumps({"format": 1, "files": hashes}, indent=1).encode())
+
+
+def _hash(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def _hash_of(path: Path) -> str | None:
+    return _hash(path.read_bytes()) if path.exists() else None
