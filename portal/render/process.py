@@ -1,0 +1,177 @@
+"""Views of a process: within a lot, and from lot to lot. process.html.j2 draws them."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+from portal.conform.pareto import defect_counts, ranked
+from portal.conform.questions_kinds import Records
+from portal.conform.retests import paired, shift_text
+from portal.conform.shifts import changes_by_lot, shifts
+from portal.conform.statistics import EXACT, FEWEST_VALUES, SERIES, is_constant, measured, number_scales, with_arrays
+from portal.conform.yields import pooled_yields, step_yields
+from portal.model.numbers import quantity
+from portal.model.spec import Characteristic
+from portal.model.tables import LOT
+from portal.render.process_views import (
+    Failing,
+    Gauge,
+    LotProcess,
+    Pareto,
+    PartProcess,
+    Retest,
+    Series,
+    ShiftRow,
+    Step,
+    Trend,
+)
+from portal.stats.control import individuals_limits
+
+if TYPE_CHECKING:
+    from portal.assessment import Assessment
+
+Key = tuple[Any, ...]
+PARETOS = {"defect": "type", "location": "location", "step": "step"}
+
+
+def lot_process_views(assessment: Assessment) -> dict[Key, LotProcess]:
+    """One for each lot, by supplier and lot."""
+    workspace, attempts = assessment.workspace, assessment.attempts
+    records = Records(workspace, attempts, assessment.units)
+    series, retests, steps = defaultdict(list), defaultdict(list), defaultdict(list)
+    for lot, one in _series(assessment, records):
+        series[lot].append(one)
+    for pairs in paired(workspace, attempts):
+        values = tuple(pairs.factory.tolist()), tuple(pairs.buyer.tolist())
+        bias = pairs.bias()
+        words = shift_text(bias, pairs.about["unit"], pairs.log)
+        retest = Retest(_gauge(records, pairs.about), *values, len(set(pairs.about["serial"])), bias, *words)
+        retests[pairs.about["supplier"], pairs.about["lot"]].append(retest)
+    for supplier, name, step, judged, first_pass, _ in step_yields(workspace, attempts).iter_rows():
+        steps[supplier, name].append(Step(step, judged, first_pass))
+    paretos = _paretos(defect_counts(workspace, attempts), LOT)
+    return {
+        lot: LotProcess(tuple(steps[lot]), tuple(paretos[lot]), tuple(series[lot]), tuple(retests[lot]))
+        for lot in assessment.lots.select(LOT).iter_rows()
+    }
+
+
+def _gauge(records: Records, about: dict[str, Any]) -> Gauge:
+    return Gauge(records.label(about), about["unit"], about["scale"] == "log", about["min"], about["max"])
+
+
+def _series(assessment: Assessment, records: Records) -> Iterator[tuple[Key, Series]]:
+    groups = (
+        measured(assessment.checks)
+        .group_by(SERIES)
+        .agg(
+            pl.col("value", "serial").filter(EXACT),
+            pl.col("min", "max").first(),
+            bounds=(~EXACT).sum(),
+            same_limits=(pl.col("min").n_unique() == 1) & (pl.col("max").n_unique() == 1),
+        )
+        .filter("same_limits", pl.col("value").list.len() >= pl.max_horizontal("bounds", FEWEST_VALUES))
+    )
+    scales = number_scales(assessment.workspace.delivered, assessment.workspace.specs)
+    groups = scales.join(groups, on=SERIES, nulls_equal=True, maintain_order="left")
+    for about, (values,) in with_arrays(groups, "value"):
+        gauge = _gauge(records, about)
+        if not is_constant(values) and not (gauge.log and values.min() <= 0):
+            scaled = gauge.scaled(values)
+            beyond = tuple(about["serial"][at] for at in np.flatnonzero(individuals_limits(scaled).outside(scaled)))
+            yield (about["supplier"], about["lot"]), Series(gauge, tuple(values.tolist()), beyond)
+
+
+def _paretos(defects: pl.DataFrame, within: list[str]) -> dict[Key, list[Pareto]]:
+    paretos: dict[Key, list[Pareto]] = defaultdict(list)
+    for column, by in PARETOS.items():
+        for *key, names, counts in ranked(defects, column, within).group_by(within).agg("name", "count").iter_rows():
+            if any(names):
+                paretos[tuple(key)].append(Pareto(by, tuple(name or "not stated" for name in names), tuple(counts)))
+    return paretos
+
+
+def part_process_views(
+    assessment: Assessment, supplier: str, lots: Collection[str] | None = None
+) -> tuple[PartProcess, ...]:
+    """One for each part that the supplier has delivered, over all its received lots or just `lots`."""
+    theirs = pl.col("supplier") == supplier
+    chosen = theirs if lots is None else theirs & pl.col("lot").is_in(list(lots))
+    workspace = replace(
+        assessment.workspace,
+        delivered=assessment.workspace.delivered.filter(theirs, ~pl.col("sent_ahead")),
+        records=assessment.workspace.records.filter(theirs),
+        defects=assessment.workspace.defects.filter(chosen),
+    )
+    records = Records(workspace, assessment.attempts.filter(theirs), assessment.units.filter(theirs))
+    changes = changes_by_lot(records)
+    attempts, statistics = records.attempts.filter(chosen), assessment.statistics.filter(chosen)
+    yields, defects = step_yields(workspace, attempts), defect_counts(workspace, attempts)
+    first_pass = records.units.group_by("lot").agg(
+        judged=pl.col("first_pass").count(), failed=(~pl.col("first_pass")).sum()
+    )
+    views = []
+    for (part,), history in records.lots.filter(chosen).drop_nulls("part").group_by("part"):
+        names = tuple(history["lot"])
+        here = pl.col("lot").is_in(names)
+        changed = {at: changes[supplier, name] for at, name in enumerate(names) if at and (supplier, name) in changes}
+        trends = tuple(_trends(records, history, statistics.filter(here)))
+        counts = history.join(first_pass, on="lot", how="left", maintain_order="left").fill_null(0)
+        several = (counts["judged"] > 0).sum() > 1
+        view = PartProcess(
+            part=part,
+            lots=names,
+            changes=tuple(changed),
+            failing=Failing(tuple(counts["failed"]), tuple(counts["judged"])) if several else None,
+            trends=trends,
+            shifts=tuple(sorted(_shift_rows(trends, names, changed), key=lambda row: names.index(row.lot))),
+            steps=tuple(Step(*row) for row in pooled_yields(yields.filter(here)).iter_rows()),
+            defects=tuple(_paretos(defects.filter(here), ["supplier"])[supplier,]),
+        )
+        views.append(view)
+    return tuple(sorted(views, key=lambda view: view.part))
+
+
+def _trends(records: Records, history: pl.DataFrame, statistics: pl.DataFrame) -> Iterator[Trend]:
+    """The latest lot's revision names the characteristics. A lot judged in another unit or scale leaves a gap."""
+    specs = [records.workspace.specs.get(revision) for revision in history.select("part", "revision").iter_rows()]
+    if (latest := next(filter(None, reversed(specs)), None)) is None:
+        return
+    usable = statistics.filter(pl.col("n") >= pl.col("bounds")).select("lot", "characteristic", "mean", "sd")
+    figures = {(lot, name): (mean, sd) for lot, name, mean, sd in usable.iter_rows()}
+    for name, wanted in latest.characteristics.items():
+        known = [spec.characteristics.get(name) if spec else None for spec in specs]
+        points = [
+            figures.get((lot, name), (None, None)) if _comparable(then, wanted) else (None, None)
+            for lot, then in zip(history["lot"], known, strict=True)
+        ]
+        means, sds = zip(*points, strict=True)
+        if sum(mean is not None for mean in means) > 1 and (len(set(means) - {None}) > 1 or any(sds)):
+            limits = (None, None) if wanted.at else (wanted.min, wanted.max)
+            yield Trend(Gauge(latest.label(name), wanted.unit, wanted.scale == "log", *limits), means, sds)
+
+
+def _comparable(then: Characteristic | None, now: Characteristic) -> bool:
+    return then is not None and (then.unit, then.scale) == (now.unit, now.scale)
+
+
+def _shift_rows(trends: tuple[Trend, ...], lots: tuple[str, ...], changed: dict[int, str]) -> Iterator[ShiftRow]:
+    for trend in trends:
+        gauge = trend.gauge
+        for shift in shifts(gauge.scaled(np.array(trend.means, dtype=float)), list(changed)):
+            sides = (shift.before, shift.after)
+            yield ShiftRow(
+                lots[shift.at],
+                changed[shift.at],
+                gauge.label,
+                *(quantity(gauge.unscaled(float(np.mean(side))), gauge.unit, 3) for side in sides),
+                *map(len, sides),
+                *shift_text(shift.difference, gauge.unit, gauge.log),
+                shift.difference.beyond_chance,
+            )
