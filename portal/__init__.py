@@ -1,14 +1,16 @@
-"""Supplier quality for GPU cold plates. The public API is `assess` and the `Assessment` it returns."""
+"""Supplier quality for GPU cold plates. The public API is `assess`, what it returns and what it raises."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from portal.model.problems import Refused
+
 if TYPE_CHECKING:
     from portal.assessment import Assessment
     from portal.pipeline import assess
 
-__all__ = ["Assessment", "__version__", "assess"]
+__all__ = ["Assessment", "Refused", "__version__", "assess"]
 __version__ = "0.1.0"
 
 

@@ -57,10 +57,10 @@ def today(ctx: typer.Context, as_of: dt.datetime | None = None) -> dt.date:
     return (as_of or given.as_of or dt.datetime.now()).date()
 
 
-def assessed(ctx: typer.Context, as_of: dt.datetime | None = None) -> Assessment:
+def assessed(ctx: typer.Context, as_of: dt.datetime | None = None, as_json: bool = False) -> Assessment:
     from portal.pipeline import assess
 
-    with refusals(), progress() as report:
+    with refusals(as_json), progress() as report:
         return assess(folder(ctx), as_of=today(ctx, as_of), progress=report)
 
 

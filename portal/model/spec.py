@@ -18,6 +18,7 @@ ISO4406_CEILINGS = (
     *(0.01, 0.02, 0.04, 0.08, 0.16, 0.32, 0.64, 1.3, 2.5, 5, 10, 20, 40, 80, 160, 320, 640, 1300, 2500, 5000),
     *(10_000, 20_000, 40_000, 80_000, 160_000, 320_000, 640_000, 1_300_000, 2_500_000),
 )
+_AQLS = (0.01, 0.015, 0.025, 0.04, 0.065, 0.1, 0.15, 0.25, 0.4, 0.65, 1.0, 1.5, 2.5, 4.0, 6.5, 10)  # percent defective
 PARTICLE_COLUMNS = ("particles_4um", "particles_6um", "particles_14um")
 
 
@@ -92,6 +93,13 @@ class Sampling(Model):
     level: Literal["S-1", "S-2", "S-3", "S-4", "I", "II", "III"] = "II"
     confidence: Annotated[StrictFloat, Field(gt=0, lt=1)] | None = None
     reliability: Annotated[StrictFloat, Field(gt=0, lt=1)] | None = None
+
+    @field_validator("aql")
+    @classmethod
+    def _in_the_tables(cls, aql: float | None) -> float | None:
+        if aql is not None and aql not in _AQLS:
+            raise ValueError(f"MIL-STD-105E has no such AQL; choose from {', '.join(map(str, _AQLS))}")
+        return aql
 
     @model_validator(mode="after")
     def _one_plan(self) -> Self:
@@ -216,6 +224,16 @@ class Spec(Model):
                 if found.setdefault(header_key(header), column) != column:
                     raise ValueError(f"{header!r} names both `{found[header_key(header)]}` and `{column}`")
         return {header_key(c.label): name for name, c in self.characteristics.items() if c.label} | found
+
+    def units(self) -> dict[str, set[str]]:
+        """Each column that the spec reads, with the units that it is wanted in; none for a word."""
+        wanted: dict[str, set[str]] = {}
+        for name, characteristic in self.characteristics.items():
+            columns = [(name, characteristic.unit), *((n, c.unit) for n, c in characteristic.conditions.items())]
+            columns += [(size, "1/mL") for size in PARTICLE_COLUMNS if characteristic.iso4406]
+            for column, unit in columns:
+                wanted.setdefault(column, set()).update([unit] if unit else [])
+        return wanted
 
     def label(self, name: str) -> str:
         known = self.characteristics.get(name)

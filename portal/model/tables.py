@@ -198,7 +198,7 @@ STATISTICS: Schema = {
     **_text(*LOT, "characteristic", "scale"),  # on the log scale, sigmas and indices are those of log10(value)
     **_counts("n", "bounds"),
     **_numbers("mean", "sd", "sigma_within", "cp", "cpk", "pp", "ppk"),
-    **_numbers(*(f"{index}_{end}" for index in ("cp", "cpk", "pp", "ppk") for end in ("low", "high"))),
+    **_numbers(*(f"{index}_{end}" for index in ("cp", "cpk", "pp", "ppk") for end in ("low", "high", "bound"))),
     **_text("reason", "warning"),  # why the indices are null; why they may mislead
 }
 

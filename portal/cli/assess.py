@@ -1,0 +1,62 @@
+"""`portal assess` and `portal check`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from portal.cli.common import AsOf, Json, assessed, finish, progress, refusals, today
+
+if TYPE_CHECKING:
+    from portal.assessment import Assessment
+
+app = typer.Typer()
+
+
+@app.command()
+def assess(ctx: typer.Context, as_json: Json = False, as_of: AsOf = None) -> None:
+    """Say which lots to accept, hold or reject, and why.
+
+    Example: portal -C workspace assess
+    """
+    from portal.cli.summary import print_assessment
+
+    assessment = assessed(ctx, as_of, as_json)
+    print(assessment.to_json()) if as_json else print_assessment(assessment)
+    _finish(assessment)
+
+
+@app.command()
+def check(
+    ctx: typer.Context,
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Record files, or folders of them.")],
+    spec: Annotated[Path, typer.Option(help="The purchase spec.")],
+    profile: Annotated[Path | None, typer.Option(help="A supplier's profile: how its files are written.")] = None,
+    encoding: Annotated[str | None, typer.Option(help="Of text files that are not UTF-8, such as gbk.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Judge record files alone, as a supplier would before shipping.
+
+    Example: portal check L2407.xlsx --spec CP-700-A.toml
+    """
+    from portal.cli.summary import print_check
+    from portal.model.base import load_toml
+    from portal.model.settings import Profile
+    from portal.model.spec import Spec
+    from portal.pipeline import assess_workspace
+    from portal.workspace.load import loose_records
+
+    with refusals(as_json), progress() as report:
+        dialect = load_toml(Profile, profile) if profile else Profile()
+        dialect = dialect.model_copy(update={"encoding": encoding or dialect.encoding})
+        assessment = assess_workspace(loose_records(files, load_toml(Spec, spec), dialect, report), today(ctx))
+    print(assessment.to_json()) if as_json else print_check(assessment)
+    _finish(assessment)
+
+
+def _finish(assessment: Assessment) -> None:
+    lots, gpus = assessment.lots, assessment.gpus.filter("latest")
+    attention = (lots["verdict"] != "accept").any() or lots["failed"].sum() > 0 or gpus["flagged"].any()
+    finish(assessment.problem_list, attention=attention)

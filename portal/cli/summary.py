@@ -1,0 +1,94 @@
+"""An assessment on the terminal."""
+
+from __future__ import annotations
+
+import shutil
+import textwrap
+from typing import Any
+
+import polars as pl
+from polars import col
+
+from portal.assessment import Assessment
+from portal.cli.common import print_table, say
+from portal.model.numbers import counted
+from portal.model.problems import place
+from portal.verdict.reasons import measured
+
+SHOWN = 30
+
+
+def print_assessment(assessment: Assessment) -> None:
+    lots = assessment.lots
+    if lots.is_empty() and assessment.gpus.is_empty():
+        say("No lots yet. List deliveries in receipts/ and put each supplier's files in records/<supplier>/.")
+        return
+    open_lots = lots.filter(col("verdict") != "accept")
+    shown = lots.head(max(SHOWN, open_lots.height))
+    rows = (
+        (lot["verdict"], lot["supplier"], lot["lot"], lot["quantity"], *_counts(lot), _resistance(lot))
+        for lot in shown.iter_rows(named=True)
+    )
+    print_table(("Verdict", "Supplier", "Lot", ">Qty", ">Pass", ">Fail", ">Incomplete", ">No record", ">mK/W"), rows)
+    for lot in open_lots.head(SHOWN).iter_rows(named=True):
+        _print_verdict(lot, f"{lot['supplier'] or 'Unknown supplier'} lot {lot['lot']}", decisive_only=True)
+    findings = assessment.findings.filter("current")
+    if findings.height:
+        say("Burn-in findings")
+        for finding in findings.head(SHOWN).iter_rows(named=True):
+            _paragraph(f"{finding['owner']}: {finding['summary']}")
+        say()
+    if max(open_lots.height, findings.height) > SHOWN or shown.height < lots.height:
+        say("The lists are cut short. `portal build` and --json give all.")
+    verdicts = ", ".join(f"{(lots['verdict'] == word).sum():,} to {word}" for word in ("accept", "hold", "reject"))
+    gpus = assessment.gpus.filter("latest")
+    flagged = f" {gpus['flagged'].sum():,} of {counted(gpus.height, 'GPU')} flagged." if gpus.height else ""
+    say(f"{counted(lots.height, 'lot')}: {verdicts}.{flagged}")
+    if assessment.questions.height:
+        say(f"{counted(assessment.questions.height, 'question')} about the records: see the scorecards.")
+
+
+def print_check(assessment: Assessment) -> None:
+    (spec,) = assessment.workspace.specs.values()
+    exceptions = assessment.checks.filter("shipped", col("status") != "pass").sort("status", "lot", "serial")
+    if exceptions.height:
+        rows = (
+            (
+                check["status"],
+                check["serial"] or f"lot {check['lot'] or ''}",
+                spec.label(check["characteristic"]),
+                check["detail"] or measured(check, spec),
+                place(check["file"], check["sheet"], check["row"]),
+            )
+            for check in exceptions.head(SHOWN).iter_rows(named=True)
+        )
+        print_table(("Status", "Serial", "Characteristic", "Reading", "Where"), rows)
+    if exceptions.height > SHOWN:
+        say(f"{exceptions.height - SHOWN:,} more exceptions are in the JSON document.\n")
+    for lot in assessment.lots.with_columns(next_action=pl.lit(None)).iter_rows(named=True):
+        counts = "{:,} pass, {:,} fail, {:,} incomplete".format(*_counts(lot))
+        _print_verdict(lot, f"lot {lot['lot'] or 'with no number'} by {spec.part} revision {spec.revision}: {counts}")
+
+
+def _print_verdict(lot: dict[str, Any], title: str, *, decisive_only: bool = False) -> None:
+    say(f"{lot['verdict'].upper()}  {title}", style=lot["verdict"])
+    asides = {"no-burnin", "burnin-clear"} | ({"marginal", "conforms", "sample-passed"} if decisive_only else set())
+    for reason in lot["reasons"]:
+        if reason["code"] not in asides:
+            _paragraph(reason["message"])
+    if lot["next_action"]:
+        _paragraph(f"Next: {lot['next_action']}")
+    say()
+
+
+def _paragraph(text: str) -> None:
+    width = min(shutil.get_terminal_size((120, 24)).columns, 120)
+    say(textwrap.fill(text, width, initial_indent="  ", subsequent_indent="    ", break_on_hyphens=False))
+
+
+def _counts(lot: dict[str, Any]) -> list[int]:
+    return [lot[name] for name in ("passed", "failed", "incomplete", "missing")]
+
+
+def _resistance(lot: dict[str, Any]) -> str | None:
+    return None if lot["burnin_median_mk_per_w"] is None else f"{lot['burnin_median_mk_per_w']:.1f}"

@@ -1,0 +1,20 @@
+"""Problems found while readings are held against the spec."""
+
+from portal.model.problems import Code
+
+UNIT_ABSENT = Code("unit-absent", "error", "A judged number's unit is stated nowhere. The file is refused.")
+UNIT_WRONG = Code("unit-wrong", "error", "A judged number's unit is unknown or of another dimension.")
+COLUMN_UNUSED = Code("column-unused", "warning", "A column matches nothing in the spec, so it was not judged.")
+READING_UNREADABLE = Code("reading-unreadable", "warning", "A cell holds no usable reading. Its unit is incomplete.")
+READING_UNDECIDED = Code(
+    "reading-undecided",
+    "warning",
+    "A reading is a bound that leaves the answer open, or its test condition is not met.",
+)
+READING_NEGATIVE = Code("reading-negative", "warning", "A reading below zero passes only because there is no minimum.")
+ATTEMPTS_CONFLICT = Code("attempts-conflict", "warning", "Attempts in different files disagree and have no order.")
+SERIAL_ABSENT = Code("serial-absent", "warning", "A reading that each unit needs stands in a row with no serial.")
+PASS_CONTRADICTED = Code("pass-contradicted", "warning", "The supplier marked a record PASS, and a value in it fails.")
+FAIL_SHIPPED = Code("fail-shipped", "warning", "The supplier marked a shipped unit FAIL, though its values pass.")
+SCRAP_MOUNTED = Code("scrap-mounted", "warning", "A unit recorded as not shipped is mounted. It counts as shipped.")
+RECORDS_EXCEED = Code("records-exceed", "warning", "A lot has more shipped records than plates received so far.")

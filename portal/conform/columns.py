@@ -1,0 +1,87 @@
+"""Matches the columns of a file to a spec, and brings their numbers into the spec's units."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import polars as pl
+from polars import col
+
+from portal.conform import codes
+from portal.model.base import header_key, nearest
+from portal.model.problems import Problem
+from portal.model.spec import Spec
+from portal.model.units import UnitError, conversion, pretty
+
+_PLACE = ("file", "sheet", "row", "column", "supplier")
+
+
+def named(readings: pl.DataFrame, spec: Spec) -> pl.DataFrame:
+    """Adds `name`: the spec's name of each reading's column, or null."""
+    known = spec.headers()
+    names = {header: known.get(header_key(header)) for header in readings["characteristic"].unique()}
+    return readings.with_columns(name=col("characteristic").replace_strict(names, default=None, return_dtype=pl.String))
+
+
+def converted(readings: pl.DataFrame, unit: str) -> pl.DataFrame:
+    """`value` in `unit`. The units have passed `unit_problems`."""
+    value = col("value")
+    for stated in readings.drop_nulls("value")["unit"].drop_nulls().unique():
+        scale, offset = conversion(stated, unit)
+        exact = col("value") * scale + offset
+        # 32 °F must come out as zero, where no relative tolerance helps.
+        cleaned = pl.when(exact.abs() < 1e-9 * abs(offset)).then(0.0).otherwise(exact)
+        value = pl.when(col("unit") == stated).then(cleaned).otherwise(value)
+    return readings.with_columns(value=value)
+
+
+def unit_problems(readings: pl.DataFrame, spec: Spec) -> Iterator[Problem]:
+    wanted = spec.units()
+    numbers = readings.filter(col("name").is_not_null(), col("value").is_not_null())
+    for first in _first_of_each(numbers, "name", "unit"):
+        name, stated = first["name"], first["unit"]
+        place = {key: first[key] for key in _PLACE}
+        for unit in sorted(wanted[name]):
+            if stated is None and unit != "count":
+                yield codes.UNIT_ABSENT(
+                    f"The unit of {name} is stated nowhere. Put it in the header, as in `{name} ({pretty(unit)})`, "
+                    f'or add {name} = "<unit>" under [units] in the profile.',
+                    **place,
+                )
+            elif stated is not None and not _converts(stated, unit):
+                yield codes.UNIT_WRONG(
+                    f"{name} is given in {stated}, which cannot be converted to {pretty(unit) or 'a count'}. "
+                    "Correct the unit, or check that this is the right column.",
+                    **place,
+                )
+
+
+def unused_columns(readings: pl.DataFrame, spec: Spec) -> Iterator[Problem]:
+    """One problem for each supplier and header, at the first file that has it."""
+    unused = readings.filter(col("name").is_null(), ~col("superseded"))
+    columns = unused.group_by("supplier", "characteristic", maintain_order=True).agg(
+        col("file", "sheet", "column").first(), files=col("file").n_unique()
+    )
+    for supplier, header, file, sheet, column, files in columns.iter_rows():
+        near = nearest(header, spec.units())
+        advice = (
+            f'The nearest name is {near}. If it is that, add {near} = "{header}" under [columns] in the profile.'
+            if near
+            else f'If it should be judged, add <name> = "{header}" under [columns] in the profile.'
+        )
+        others = f", here or in {files - 1:,} more of this supplier's files" if files > 1 else ""
+        message = f"{header} is not in {spec.part} revision {spec.revision}, so it was not judged{others}. {advice}"
+        yield codes.COLUMN_UNUSED(message, file=file, sheet=sheet, column=column, supplier=supplier)
+
+
+def _first_of_each(readings: pl.DataFrame, *keys: str) -> Iterator[dict[str, Any]]:
+    return readings.unique(["file", "sheet", *keys], keep="first", maintain_order=True).iter_rows(named=True)
+
+
+def _converts(stated: str, unit: str) -> bool:
+    try:
+        conversion(stated, unit)
+    except UnitError:
+        return False
+    return True

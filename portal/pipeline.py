@@ -1,0 +1,63 @@
+"""The stages in order."""
+
+from __future__ import annotations
+
+import datetime as dt
+import os
+from pathlib import Path
+
+from portal.assessment import Assessment
+from portal.blame.findings import explain
+from portal.burnin.runs import measure_runs
+from portal.conform.judge import judge
+from portal.conform.questions import ask
+from portal.conform.statistics import lot_statistics
+from portal.ledger.standing import ledger_problems
+from portal.ledger.state import Ledger, read_ledger
+from portal.model.problems import Refused
+from portal.model.progress import Progress, silent
+from portal.score.evidence import Evidence
+from portal.score.suppliers import supplier_figures
+from portal.verdict.lots import decide_lots
+from portal.workspace.contents import Workspace
+from portal.workspace.load import load_workspace
+
+__all__ = ["Assessment", "assess", "assess_workspace"]
+
+
+def assess(
+    path: str | os.PathLike[str] = ".", *, as_of: dt.date | None = None, progress: Progress = silent, cache: bool = True
+) -> Assessment:
+    """Judges the workspace at `path` as of a day, by default today.
+
+    A refused file is a row of `problems`. Raises `portal.Refused` if `path` is no workspace or portal.toml is wrong.
+    """
+    as_of = as_of or dt.date.today()
+    return assess_workspace(load_workspace(Path(path), progress, cache=cache, as_of=as_of), as_of, progress)
+
+
+def assess_workspace(workspace: Workspace, as_of: dt.date, progress: Progress = silent) -> Assessment:
+    conformance = judge(workspace)
+    attempts, checks, units = conformance.attempts, conformance.checks, conformance.units
+    gpus, burnin_problems = measure_runs(workspace, progress)
+    gpus, findings, blame_problems = explain(gpus)
+    lots, samples = decide_lots(workspace, conformance, gpus, findings)
+    problems = [*workspace.problems, *conformance.problems, *burnin_problems, *blame_problems]
+    try:
+        ledger = read_ledger(workspace.root)
+    except Refused as refusal:
+        ledger = Ledger()
+        problems += refusal.problems
+    problems += ledger_problems(ledger, workspace, lots)
+    results = {"lots": lots, "units": units, "checks": checks, "attempts": attempts, "gpus": gpus, "findings": findings}
+    return Assessment(
+        workspace=workspace,
+        as_of=as_of,
+        problem_list=problems,
+        samples=samples,
+        statistics=lot_statistics(checks, workspace.delivered, workspace.specs),
+        questions=ask(workspace, attempts, units),
+        ledger=ledger,
+        suppliers=supplier_figures(Evidence(workspace=workspace, as_of=as_of, ledger=ledger, **results)),
+        **results,
+    )

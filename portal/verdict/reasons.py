@@ -1,0 +1,226 @@
+"""The reasons for a lot's verdict. Each rule looks at one lot and says what it finds, in words."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from portal.model.numbers import counted, figure, listed, quantity
+from portal.model.spec import Spec
+from portal.verdict.samples import Sample
+
+Row = dict[str, Any]
+Verdict = Literal["accept", "hold", "reject"]
+
+
+@dataclass(frozen=True)
+class Reason:
+    code: str
+    verdict: Verdict
+    message: str
+    """Goes to the supplier too, so it names no host and no other supplier."""
+    ask: str | None = None
+    """What should be done about it."""
+    serials: Sequence[str] = ()
+    whole_lot: bool = False
+    lacks_evidence: bool = False
+    critical: bool = False
+
+
+@dataclass(frozen=True)
+class Case:
+    """One lot with all that bears on it."""
+
+    lot: Row
+    spec: Spec | None
+    exceptions: list[Row] = field(default_factory=list)
+    """The checks of the lot and its shipped units that did not pass, or only just."""
+    samples: list[Sample] = field(default_factory=list)
+    unread: list[str] = field(default_factory=list)
+    unplaced: list[str] = field(default_factory=list)
+    """The supplier's refused files that name no lot."""
+    findings: list[tuple[Row, list[str]]] = field(default_factory=list)
+    """Each with the serials of this lot that it concerns; none for all."""
+
+    @property
+    def recorded(self) -> int:
+        return int(self.lot["passed"] + self.lot["failed"] + self.lot["incomplete"])
+
+    def by_characteristic(self, status: str, *, of_units: bool) -> Iterator[tuple[str, list[Row]]]:
+        for name in self.spec.characteristics if self.spec else ():
+            rows = [r for r in self.exceptions if r["characteristic"] == name and r["status"] == status]
+            if rows := [row for row in rows if (row["serial"] is not None) == of_units]:
+                yield name, rows
+
+
+def measured(check: Row, spec: Spec) -> str:
+    characteristic = spec.characteristics[check["characteristic"]]
+    if check["value"] is None:
+        shown = check["word"] or check["text"]
+    else:
+        shown = (check["bound"] or "") + quantity(check["value"], characteristic.unit, 4, (check["min"], check["max"]))
+    at = f" at {check['location']}" if check["location"] else ""
+    retest = " in the buyer's re-test" if check["source"] == "buyer" else ""
+    return f"{shown}{at}{retest}; required {characteristic.requirement(check['location'])}"
+
+
+def _title(spec: Spec, name: str) -> str:
+    label = spec.label(name)
+    return label[:1].upper() + label[1:]
+
+
+def failed_units(case: Case, spec: Spec) -> Iterator[Reason]:
+    failures = [row for row in case.exceptions if row["status"] == "fail" and row["serial"] is not None]
+    # A sampled characteristic has its plan's accept number instead.
+    too_many = len({row["serial"] for row in failures if row["per"] == "unit"}) > spec.accept_number
+    for name, rows in case.by_characteristic("fail", of_units=True):
+        characteristic, first = spec.characteristics[name], rows[0]
+        rejects = characteristic.critical or (too_many and characteristic.per == "unit")
+        message = f"{_title(spec, name)} fails on {counted(len(rows), 'shipped unit')}"
+        message += f"{':' if len(rows) == 1 else ', such as'} {first['serial']} with {measured(first, spec)}."
+        if characteristic.critical:
+            message += " This characteristic is critical."
+        elif not rejects and characteristic.per == "unit":
+            message += f" The spec allows {counted(spec.accept_number, 'failed unit')} in a lot."
+        yield Reason(
+            "critical-failure" if characteristic.critical else "units-failed",
+            "reject" if rejects else "accept",
+            message,
+            "The supplier replaces the failed units" + (" and answers a complaint." if rejects else "."),
+            [row["serial"] for row in rows],
+            critical=characteristic.critical,
+        )
+    claimed = sorted({row["serial"] for row in failures if row["result"] == "pass" and row["source"] == "factory"})
+    if claimed:
+        yield Reason("pass-contradicted", "accept", f"The supplier's record says PASS for {listed(claimed, 3)}.")
+
+
+def failed_lot_tests(case: Case, spec: Spec) -> Iterator[Reason]:
+    for name, (row,) in case.by_characteristic("fail", of_units=False):
+        if row["per"] == "lot" or row["critical"]:
+            message = f"{_title(spec, name)} fails for the whole lot: {measured(row, spec)}."
+            ask = "The supplier takes the lot back and answers a complaint."
+            yield Reason("lot-test-failed", "reject", message, ask, whole_lot=True, critical=row["critical"])
+
+
+def sampling_plans(case: Case, spec: Spec) -> Iterator[Reason]:
+    for sample in case.samples:
+        title, plan = _title(spec, sample.characteristic), sample.plan
+        terms = f"the {sample.severity} plan takes {plan.sample_size:,} and accepts up to {plan.accept}"
+        message = f"{title}: {sample.failed:,} of {sample.tested:,} sampled fail; {terms}."
+        if sample.status == "fail":
+            ask = "The supplier sorts or takes back the lot and answers a complaint."
+            yield Reason("sample-failed", "reject", message, ask, whole_lot=True)
+        elif sample.status == "pass":
+            yield Reason("sample-passed", "accept", message)
+        else:
+            message = f"{title}: the sample has {counted(sample.tested, 'usable reading')}; {terms}."
+            critical = spec.characteristics[sample.characteristic].critical
+            ask = "The supplier completes the sample."
+            yield Reason("sample-short", "hold", message, ask, whole_lot=True, lacks_evidence=True, critical=critical)
+
+
+def missing_records(case: Case, spec: Spec) -> Iterator[Reason]:
+    lot, critical = case.lot, any(c.critical and c.per == "unit" for c in spec.characteristics.values())
+    if not any(characteristic.per == "unit" for characteristic in spec.characteristics.values()):
+        return
+    ask = None if case.unread else "The supplier sends the missing records."
+    if not case.recorded:
+        units = f"any of the {counted(lot['quantity'], 'unit')} received" if lot["quantity"] else "any shipped unit"
+        message = f"There is no usable factory record for {units}."
+        yield Reason("no-records", "hold", message, ask, whole_lot=True, lacks_evidence=True, critical=critical)
+    elif lot["missing"]:
+        message = f"There is no record for {lot['missing']:,} of the {counted(lot['quantity'], 'unit')} received."
+        yield Reason("records-missing", "hold", message, ask, lacks_evidence=True, critical=critical)
+
+
+def incomplete_evidence(case: Case, spec: Spec) -> Iterator[Reason]:
+    ask = "The supplier sends the missing readings, or tests again as the spec asks."
+    for name, rows in case.by_characteristic("incomplete", of_units=True):
+        first, serials = rows[0], [row["serial"] for row in rows]
+        message = f"{_title(spec, name)} cannot be judged on {counted(len(rows), 'shipped unit')}"
+        message += f"{':' if len(rows) == 1 else ', such as'} {first['serial']} ({first['detail']})."
+        yield Reason("units-incomplete", "hold", message, ask, serials, lacks_evidence=True, critical=first["critical"])
+    lacking = [row for _, (row,) in case.by_characteristic("incomplete", of_units=False) if row["per"] != "sample"]
+    for detail in dict.fromkeys(row["detail"] for row in lacking):
+        rows = [row for row in lacking if row["detail"] == detail]
+        names = listed([_title(spec, row["characteristic"]) for row in rows], len(rows))
+        message, critical = f"{names} cannot be judged for the lot ({detail}).", any(row["critical"] for row in rows)
+        own_ask = ask if case.recorded else "The supplier sends the missing records."
+        yield Reason(
+            "lot-test-incomplete", "hold", message, own_ask, whole_lot=True, lacks_evidence=True, critical=critical
+        )
+
+
+def marginal_units(case: Case, spec: Spec) -> Iterator[Reason]:
+    for name, rows in case.by_characteristic("pass", of_units=True):
+        band = quantity(spec.characteristics[name].guard_band or 0, spec.characteristics[name].unit)
+        message = f"{_title(spec, name)} passes by less than {band} on {counted(len(rows), 'unit')}."
+        yield Reason("marginal", "accept", message)
+
+
+SPEC_RULES: tuple[Callable[[Case, Spec], Iterator[Reason]], ...] = (
+    failed_units,
+    failed_lot_tests,
+    sampling_plans,
+    missing_records,
+    incomplete_evidence,
+    marginal_units,
+)
+
+
+def factory_reasons(case: Case) -> Iterator[Reason]:
+    lot, spec = case.lot, case.spec
+    if case.unread:
+        message = f"Evidence for this lot could not be read: {listed(case.unread, 3)}."
+        ask = "Mend the refused file as its problem says, or ask for it again."
+        # A refused receipt or re-test is the buyer's to mend, and must not count against the supplier.
+        theirs = any(file.startswith("records/") for file in case.unread)
+        yield Reason("evidence-unreadable", "hold", message, ask, whole_lot=True, lacks_evidence=theirs)
+    if spec:
+        for rule in SPEC_RULES:
+            yield from rule(case, spec)
+    elif lot["quantity"] is None and not lot["sent_ahead"]:
+        message = "The lot is known only from plates that are mounted: it has no receipt and no factory records."
+        ask = "Ask whoever built the servers for the records, or release the lot on its burn-in."
+        yield Reason("no-receipt", "hold", message, ask, whole_lot=True)
+    else:
+        what = f"{lot['part']} revision {lot['revision']}" if lot["revision"] else "this lot's part and revision"
+        message = f"There is no usable spec for {what}, so nothing was judged."
+        yield Reason("no-spec", "hold", message, "Add or mend the spec, or correct the receipt.", whole_lot=True)
+    if case.unplaced:
+        message = f"Not read, and not known to concern this lot: {listed(case.unplaced, 3)}."
+        yield Reason("file-unplaced", "accept", message)
+    if lot["sent_ahead"] and spec:
+        message = (
+            f"The records were sent ahead of any receipt, and are judged by revision {spec.revision}, now in force."
+        )
+        yield Reason("sent-ahead", "accept", message)
+
+
+def burnin_reasons(case: Case) -> Iterator[Reason]:
+    lot, median = case.lot, case.lot["burnin_median_mk_per_w"]
+    blamed = [(finding, serials) for finding, serials in case.findings if finding["owner"] == "supplier"]
+    for finding, serials in blamed:
+        yield Reason("burnin-finding", "hold", finding["summary"], finding["next_action"], serials, not serials)
+    most = case.spec.burnin.max_mk_per_w if case.spec else None
+    if median is not None and most is not None and median > most:
+        message = (
+            f"The median resistance in burn-in is {figure(median, 3, [most])} mK/W; required ≤ {figure(most)} mK/W."
+        )
+        ask = None if blamed else "Find the cause of the heat before a complaint: see the fleet's findings."
+        yield Reason("burnin-median-high", "hold", message, ask, whole_lot=True)
+    if blamed:
+        return
+    gpus, flagged = lot["burnin_measured"], lot["burnin_flagged"]
+    if flagged:
+        message = (
+            f"Burn-in flags {flagged:,} of {counted(max(gpus, flagged), 'GPU')}; no finding lays that on the supplier."
+        )
+        yield Reason("burnin-flags", "accept", message)
+    elif gpus:
+        message = f"Burn-in flags none of {counted(gpus, 'GPU')}; the median resistance is {median:.1f} mK/W."
+        yield Reason("burnin-clear", "accept", message)
+    else:
+        yield Reason("no-burnin", "accept", "There is no burn-in result for this lot yet.")

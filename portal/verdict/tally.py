@@ -1,0 +1,67 @@
+"""Counts what each lot holds."""
+
+from __future__ import annotations
+
+import hashlib
+
+import polars as pl
+from polars import col
+
+from portal.conform.judge import Conformance
+from portal.model import tables
+from portal.model.tables import LOT
+
+
+def burnin_by_lot(gpus: pl.DataFrame) -> pl.DataFrame:
+    return (
+        gpus.filter("latest", col("plate_lot").is_not_null())
+        .group_by("supplier", lot="plate_lot")
+        .agg(
+            burnin_measured=col("r_mk_per_w").count(),
+            burnin_flagged=col("flagged").sum(),
+            burnin_median_mk_per_w=col("r_mk_per_w").median(),
+        )
+        .sort(LOT)
+    )
+
+
+def tally(delivered: pl.DataFrame, conformance: Conformance, gpus: pl.DataFrame) -> pl.DataFrame:
+    """LOTS without their verdicts, in order of receipt. Lots that are known only from burn-in are among them."""
+    shipped, status = col("shipped"), col("status")
+    counts = conformance.units.group_by(LOT).agg(
+        passed=(shipped & (status == "pass")).sum(),
+        failed=(shipped & (status == "fail")).sum(),
+        incomplete=(shipped & (status == "incomplete")).sum(),
+        first_pass_yield=col("first_pass").mean(),
+    )
+    burnin = burnin_by_lot(gpus)
+    # A lot number that several suppliers use, mounted with no supplier named, is no further lot.
+    unowned = col("supplier").is_null() & col("lot").is_in(delivered["lot"].drop_nulls().implode())
+    mounted_only = burnin.filter(~unowned).select(LOT).join(delivered, on=LOT, how="anti", nulls_equal=True)
+    lots = tables.stacked([delivered, mounted_only.with_columns(sent_ahead=False)], tables.DELIVERED)
+    for figures in (counts, burnin, _digests(conformance)):
+        lots = lots.join(figures, on=LOT, how="left", nulls_equal=True)
+    whole_numbers = col("passed", "failed", "incomplete", "burnin_measured", "burnin_flagged")
+    lots = lots.with_columns(whole_numbers.cast(pl.Int64).fill_null(0))
+    missing = (col("quantity") - col("passed") - col("failed") - col("incomplete")).clip(0).fill_null(0)
+    lots = lots.with_columns(col("digest").fill_null(hashlib.sha256().hexdigest()), missing=missing)
+    return tables.shaped(lots, tables.LOTS).sort("received", *LOT, nulls_last=True)
+
+
+def _digests(conformance: Conformance) -> pl.DataFrame:
+    """The same readings give the same digest, in any file, order or unit."""
+    # Nine digits of the mantissa as a whole number, so that the noise of converting units is left out.
+    size = col("value").abs()
+    power = pl.when(size > 0).then((size.log10() + 1e-10).floor()).otherwise(0.0)
+    number = pl.format("{}e{}", (col("value") / 10.0**power * 1e8).round().cast(pl.Int64, strict=False), power)
+    reading = pl.coalesce(number, col("word").str.to_lowercase(), "text")
+    fields = [col("serial"), col("source"), col("characteristic"), col("location"), col("tested_at").dt.epoch("s")]
+    line = pl.concat_str(
+        [field.cast(pl.String).fill_null("") for field in (*fields, col("attempt"), col("bound"), reading)],
+        separator="\t",
+    )
+    readings = conformance.attempts.lazy().filter(~col("superseded")).select(*LOT, line=line)
+    units = conformance.units.lazy().select(*LOT, line=pl.format("{}\t{}", "serial", "shipped"))
+    texts = pl.concat([readings, units]).group_by(LOT).agg(col("line").sort().str.join("\n")).collect()
+    digests = [hashlib.sha256(text.encode()).hexdigest() for text in texts["line"]]
+    return texts.select(LOT).with_columns(digest=pl.Series(digests, dtype=pl.String))

@@ -1,0 +1,24 @@
+"""Problems with how a workspace's files fit together."""
+
+from portal.model.problems import Code
+
+NO_WORKSPACE = Code("no-workspace", "error", "The folder holds none of a workspace's files or folders.")
+WORKSPACE_EXISTS = Code("workspace-exists", "error", "`portal init` was pointed at a workspace that is in use.")
+FILE_UNOPENED = Code("file-unopened", "error", "A file is absent or may not be read.")
+FILE_MISPLACED = Code("file-misplaced", "error", "A supplier's file lies outside any supplier's folder.")
+FILE_SKIPPED = Code("file-skipped", "note", "A document or picture lies among the tables. It is no evidence.")
+FILE_REPEATED = Code("file-repeated", "note", "The same file was sent twice. It counts once.")
+NO_ROWS = Code("no-rows", "error", "A file given to `portal check` has no rows.")
+SPEC_REPEATED = Code("spec-repeated", "error", "Two spec files describe the same part and revision.")
+SPEC_ABSENT = Code("spec-absent", "error", "A lot's part and revision have no spec. The lot is held.")
+SUPPLIER_AMBIGUOUS = Code("supplier-ambiguous", "error", "Two profiles claim the same name or vendor number.")
+LOT_ABSENT = Code("lot-absent", "error", "Records name no lot, and their serials do not tell it.")
+LOT_LOOKALIKE = Code("lot-lookalike", "warning", "Records and receipts spell what may be one lot in two ways.")
+RECEIPT_INVALID = Code("receipt-invalid", "error", "A receipt lacks a value, or has one that cannot be.")
+RECEIPT_CONFLICT = Code("receipt-conflict", "error", "Deliveries of one lot name different parts or revisions.")
+RECEIPT_REPEATED = Code("receipt-repeated", "note", "Exports overlap. A delivery in several files counts once.")
+RECEIPTS_SKIPPED = Code("receipts-skipped", "note", "Receipts of parts that have no spec were counted and skipped.")
+INVENTORY_INVALID = Code("inventory-invalid", "error", "An inventory row names no plate or no GPU.")
+PLATE_AMBIGUOUS = Code("plate-ambiguous", "warning", "Several suppliers use this serial or lot; it is tied to none.")
+PLATE_UNKNOWN = Code("plate-unknown", "warning", "A mounted or failed plate's serial is not in its lot's records.")
+FILTER_LOG_EMPTY = Code("filter-log-empty", "error", "A file in loop/ gives no pressure drop.")

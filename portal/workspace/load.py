@@ -1,0 +1,133 @@
+"""Loads a workspace, or the loose files that a command was given."""
+
+from __future__ import annotations
+
+import datetime as dt
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import polars as pl
+from polars import col
+
+from portal.model import tables
+from portal.model.dialect import Dialect
+from portal.model.problems import Refused
+from portal.model.progress import Progress, silent
+from portal.model.settings import Profile
+from portal.model.spec import Spec
+from portal.model.tables import LOT
+from portal.workspace import codes, mounted
+from portal.workspace.cache import Cache
+from portal.workspace.contents import Run, Workspace
+from portal.workspace.delivered import delivered_lots, unread_lots
+from portal.workspace.folders import Intake, Source, entries, files_under
+from portal.workspace.plates import recorded_units
+from portal.workspace.receipts import load_receipts
+from portal.workspace.records import known_headers, load_records, lots_from_serials, with_a_lot
+from portal.workspace.setup import Suppliers, load_profiles, load_settings, load_specs
+
+_SIGNS = ("portal.toml", "specs", "receipts", "records", "inventory", "burnin")
+
+
+def load_workspace(
+    root: Path, progress: Progress = silent, *, cache: bool = True, as_of: dt.date = dt.date.max
+) -> Workspace:
+    """`as_of` picks the revision in force for records that were sent ahead."""
+    if not any((root / sign).exists() for sign in _SIGNS):
+        message = "This folder is no workspace. Name one with -C, or start one with `portal init`."
+        raise Refused(codes.NO_WORKSPACE(message, file=str(root)))
+    settings = load_settings(root)
+    intake = Intake(root, Cache(root / ".cache" / "files" if cache else None))
+    if (root / "portal.toml").exists():
+        intake.take(root / "portal.toml", "settings")
+    specs, spec_files = load_specs(intake, root)
+    profiles = load_profiles(intake, root)
+    suppliers = Suppliers(intake, profiles, (path.name for path in entries(root / "records") if path.is_dir()))
+    sources = intake.by_supplier("records", suppliers.id_of) + intake.by_supplier("incoming", suppliers.id_of)
+
+    def dialect_of(source: Source) -> Dialect:
+        profile = profiles.get(source.supplier or "", Profile())
+        return settings.files.get("incoming", Dialect()) if source.kind == "incoming" else profile
+
+    known = known_headers(specs.values())
+    records, readings = load_records(intake, sources, dialect_of, known, settings.timezone, progress)
+    records = with_a_lot(intake, lots_from_serials(records))
+    recorded = set(records.filter(~col("superseded")).select(LOT).unique().iter_rows())
+    receipts = load_receipts(intake, root, settings, specs, profiles, suppliers, recorded)
+    delivered = delivered_lots(intake, receipts, records, readings, specs, as_of)
+
+    units = recorded_units(records)
+    mounts, loop, field = (intake.tables_in(root / kind, kind) for kind in ("inventory", "loop", "field"))
+    inventory = mounted.load_inventory(intake, mounts, settings, suppliers, units, delivered)
+    defects = [
+        tables.shaped(intake.table([source], mounted.DEFECTS, dialect_of(source), settings.timezone), tables.DEFECTS)
+        .with_columns(col("count").fill_null(1), supplier=pl.lit(source.supplier))
+        .drop_nulls(["lot", "defect"])
+        for source in intake.by_supplier("defects", suppliers.id_of)
+    ]
+    return Workspace(
+        root=root,
+        settings=settings,
+        specs=specs,
+        spec_files=spec_files,
+        profiles=profiles,
+        runs=_runs(root / "burnin"),
+        receipts=receipts,
+        delivered=delivered,
+        records=records,
+        readings=readings,
+        inventory=inventory,
+        filter_log=mounted.load_filter_log(intake, loop, settings),
+        field_failures=mounted.load_field_failures(intake, field, settings, suppliers, units, delivered, inventory),
+        defects=tables.stacked(defects, tables.DEFECTS),
+        unread=unread_lots(intake, delivered, receipts, records),
+        files=intake.files(),
+        problems=intake.problems,
+        cache=intake.cache,
+    )
+
+
+def _runs(folder: Path) -> tuple[Run, ...]:
+    runs = [Run(path.name, tuple(files_under(path))) for path in entries(folder) if path.is_dir()]
+    runs.append(Run(folder.name, tuple(path for path in entries(folder) if not path.is_dir())))
+    return tuple(run for run in runs if run.files)
+
+
+def loose_records(paths: Sequence[Path], spec: Spec, dialect: Dialect, progress: Progress = silent) -> Workspace:
+    """Record files alone, all judged by one spec."""
+    intake = Intake(None)
+    files = [file for path in paths for file in (files_under(path) if path.is_dir() else [path])]
+    sources = [source for path in files if (source := intake.take(path, "records"))]
+    records, readings = load_records(intake, sources, lambda _: dialect, known_headers([spec]), "UTC", progress)
+    told = {*records["file"], *(source.name for source in intake.refused("records"))}
+    for name in [source.name for source in sources if source.name not in told] if files else map(str, paths):
+        intake.problems.append(codes.NO_ROWS("There are no rows to judge. Give a file with readings.", file=name))
+    records = lots_from_serials(records)
+    lots = records.select(LOT).unique().sort(LOT)
+    judged_by = {"part": pl.lit(spec.part), "revision": pl.lit(spec.revision), "sent_ahead": False}
+    delivered = tables.shaped(lots.with_columns(**judged_by), tables.DELIVERED)
+    return Workspace(
+        specs={(spec.part, spec.revision): spec},
+        delivered=delivered,
+        records=records,
+        readings=readings,
+        unread=unread_lots(intake, delivered, tables.empty(tables.RECEIPTS), records),
+        files=intake.files(),
+        problems=intake.problems,
+    )
+
+
+def loose_workspace(logs: Sequence[Path], inventory: Path | None, root: Path) -> Workspace:
+    """Burn-in logs alone, as one run. `root` lends its portal.toml, if it has one."""
+    files = tuple(file for path in logs for file in (files_under(path) if path.is_dir() else [path]))
+    name = (logs[0] if logs[0].is_dir() else logs[0].parent).resolve().name
+    workspace = Workspace(settings=load_settings(root), runs=(Run(name, files),))
+    if inventory is None:
+        return workspace
+    intake = Intake(None)
+    paths = files_under(inventory) if inventory.is_dir() else [inventory]
+    sources = [source for path in paths if (source := intake.take(path, "inventory"))]
+    suppliers, units = Suppliers(intake, {}, ()), tables.empty(tables.UNITS)
+    mounts = mounted.load_inventory(intake, sources, workspace.settings, suppliers, units, workspace.delivered)
+    return replace(workspace, inventory=mounts, problems=intake.problems)

@@ -1,0 +1,156 @@
+"""Loads the tables about plates in service, and ties each plate to its supplier and lot."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import polars as pl
+from polars import col
+
+from portal.model import tables
+from portal.model.dialect import Dialect
+from portal.model.numbers import counted, listed
+from portal.model.problems import Code
+from portal.model.settings import Settings
+from portal.model.tables import GENEALOGY, LOT, UNIT
+from portal.read.table import Column
+from portal.workspace import codes
+from portal.workspace.folders import Intake, Source
+from portal.workspace.setup import Suppliers
+
+_HOST = ("hostname", "host name", "node", "server")
+_PLATE_SERIAL = ("plate sn", "plate serial number", "cold plate serial", "cold plate sn")
+INVENTORY = (
+    Column("host", "id", _HOST, True),
+    Column("slot", "id", ("gpu slot", "position"), True),
+    Column("plate_serial", "id", _PLATE_SERIAL),
+    Column("plate_lot", "id", ("cold plate lot", "plate lot number")),
+    Column("gpu_uuid", "id", ("uuid",)),
+    Column("gpu_serial", "id", ("gpu sn", "gpu serial number")),
+    Column("gpu_index", "id", ("index",)),
+    Column("supplier", "id", ("vendor", "plate supplier")),
+    *(Column(name, "id") for name in ("integrator", "rack", "chassis", "server_serial", "tim_lot")),
+    Column("loop", "id", ("cdu",)),
+    Column("torque", "number"),
+    Column("installed_at", "time", ("installed", "installed on", "install date")),
+)
+FILTER_LOG = (
+    Column("timestamp", "time", ("time", "date"), True),
+    Column("loop", "id", ("cdu", "rack")),
+    Column("filter_dp", "number", ("dp", "pressure drop", "filter pressure drop", "DeltaLiquidPressure"), unit="kPa"),
+    Column("changed", "flag", ("filter changed", "filter change")),
+)
+FIELD_FAILURES = (
+    Column("serial", "id", ("plate_serial", *_PLATE_SERIAL), True),
+    Column("supplier", "id", ("vendor",)),
+    Column("lot", "id", ("plate_lot",)),
+    Column("found", "date", ("date", "found on", "found at", "failed on", "failed at", "failure date"), True),
+    Column("failure", "text", ("failure mode", "mode", "type", "kind", "defect"), True),
+    Column("host", "id", _HOST),
+    Column("note", "text", ("notes", "comment", "description")),
+)
+DEFECTS = (
+    Column("lot", "id", needed=True),
+    Column("serial", "id"),
+    Column("defect", "text", ("defect type", "type"), True),
+    Column("location", "id", ("reference designator", "refdes")),
+    Column("step", "text", ("process step",)),
+    Column("count", "integer", ("quantity", "qty")),
+)
+
+
+def load_inventory(
+    intake: Intake,
+    sources: Sequence[Source],
+    settings: Settings,
+    suppliers: Suppliers,
+    units: pl.DataFrame,
+    delivered: pl.DataFrame,
+) -> pl.DataFrame:
+    rows = intake.table(sources, INVENTORY, settings.files.get("inventory", Dialect()), settings.timezone)
+    mounts = suppliers.resolved(tables.shaped(rows, tables.INVENTORY))
+    for needed in (("plate_serial", "plate_lot"), ("gpu_uuid", "gpu_serial", "gpu_index")):
+        lacking = mounts.filter(pl.all_horizontal(col(needed).is_null()))
+        advice = f"Give {' or '.join(needed)}, or name its header under [files.inventory.columns] in portal.toml."
+        _report(intake, lacking, codes.INVENTORY_INVALID, needed[0], "host", f"No {needed[0]} for {{}}. {advice}")
+    if delivered.height:
+        tied = _tie(intake, mounts.rename({"plate_serial": "serial", "plate_lot": "lot"}), units, delivered)
+        mounts = tied.rename({"serial": "plate_serial", "lot": "plate_lot"})
+    return tables.shaped(mounts, tables.INVENTORY)
+
+
+def load_filter_log(intake: Intake, sources: Sequence[Source], settings: Settings) -> pl.DataFrame:
+    rows = intake.table(sources, FILTER_LOG, settings.files.get("loop", Dialect()), settings.timezone)
+    if rows.height:
+        rows = rows.drop_nulls("timestamp").with_columns(col("changed").fill_null(False), filter_dp_kpa="filter_dp")
+        unread = rows.filter(col("filter_dp").is_null().all().over("file"), ~col("changed"))
+        message = "No pressure drop in {}. Call its column `filter_dp (kPa)`."
+        _report(intake, unread, codes.FILTER_LOG_EMPTY, "filter_dp", "loop", message)
+    return tables.shaped(rows, tables.FILTER_LOG)
+
+
+def load_field_failures(
+    intake: Intake,
+    sources: Sequence[Source],
+    settings: Settings,
+    suppliers: Suppliers,
+    units: pl.DataFrame,
+    delivered: pl.DataFrame,
+    inventory: pl.DataFrame,
+) -> pl.DataFrame:
+    rows = intake.table(sources, FIELD_FAILURES, settings.files.get("field", Dialect()), settings.timezone)
+    failures = suppliers.resolved(tables.shaped(rows, tables.FIELD_FAILURES)).drop_nulls("serial")
+    if failures.is_empty():
+        return failures
+    # Plates that came in bought servers are known from the inventory alone.
+    mounted = inventory.select("supplier", lot="plate_lot", serial="plate_serial", shipped=True).drop_nulls()
+    known = pl.concat([units, mounted.unique().join(units, on=UNIT, how="anti")], how="diagonal")
+    return tables.shaped(_tie(intake, failures, known, delivered), tables.FIELD_FAILURES)
+
+
+def _tie(intake: Intake, plates: pl.DataFrame, units: pl.DataFrame, delivered: pl.DataFrame) -> pl.DataFrame:
+    """Fills in supplier, lot, part and genealogy from the serial, else from the lot. Never guesses a supplier."""
+    plates = plates.drop(*GENEALOGY, "part", "revision", strict=False).with_row_index("entry")
+    stated = plates.select("entry", "serial", stated_supplier="supplier", stated_lot="lot")
+    agrees = [col(f"stated_{name}").is_null() | (col(f"stated_{name}") == col(name)) for name in LOT]
+    by_serial = (
+        stated.join(units.select(*UNIT, "shipped"), on="serial")
+        .filter(agrees)
+        .filter(col("shipped") == col("shipped").any().over("entry"))
+        .join(delivered.select(*LOT, "received"), on=LOT, how="left")
+        .sort("received", "lot")  # a serial that came back as a replacement belongs to its later lot
+    )
+    by_lot = stated.join(by_serial, on="entry", how="anti").join(
+        delivered.select(LOT), left_on="stated_lot", right_on="lot", coalesce=False
+    )
+    found = (
+        pl.concat([by_serial.select("entry", *LOT), by_lot.filter(agrees).select("entry", *LOT)])
+        .group_by("entry")
+        .agg(owners=col("supplier").n_unique(), found_supplier=col("supplier").last(), found_lot=col("lot").last())
+    )
+    tied = (
+        plates.join(found, on="entry", how="left")
+        .with_columns(col(name).fill_null(pl.when(col("owners") == 1).then(f"found_{name}")) for name in LOT)
+        .join(units.select(*UNIT, *GENEALOGY, recorded=True), on=UNIT, how="left")
+        .join(delivered.select(*LOT, "part", "revision"), on=LOT, how="left")
+        .sort("entry")
+        .with_columns(plate=pl.coalesce("serial", "lot"))
+    )
+    message = "Several suppliers use the serial or lot in {}. Add a `supplier` column."
+    _report(intake, tied.filter(col("owners") > 1), codes.PLATE_AMBIGUOUS, "supplier", "plate", message)
+    has_records = tied.join(units, on=LOT, how="semi")
+    strangers = pl.concat([has_records, tied.filter(col("lot").is_null(), col("owners").is_null())]).sort("entry")
+    strangers = strangers.filter(col("serial").is_not_null(), col("recorded").is_null())
+    message = "No factory record matches the serial in {}. Check the serial and its lot, or ask for the record."
+    _report(intake, strangers, codes.PLATE_UNKNOWN, "serial", "plate", message)
+    return tied
+
+
+def _report(intake: Intake, rows: pl.DataFrame, code: Code, column: str, name: str, message: str) -> None:
+    """One problem a file, at its first such row."""
+    for (file, sheet), of_file in rows.partition_by("file", "sheet", as_dict=True).items():
+        names = of_file[name].drop_nulls().unique(maintain_order=True).to_list()
+        which = counted(of_file.height, "row") + (f" ({listed(names, 3)})" if names else "")
+        intake.problems.append(
+            code(message.format(which), file=file, sheet=sheet, row=of_file["row"][0], column=column)
+        )

@@ -1,0 +1,50 @@
+"""What the records say of each serial, apart from its readings."""
+
+from __future__ import annotations
+
+import polars as pl
+from polars import col
+
+from portal.model.tables import GENEALOGY, LOT, UNIT
+
+
+def recorded_units(records: pl.DataFrame) -> pl.DataFrame:
+    """One row a unit: whether it shipped, its genealogy, and its first record."""
+    current = records.filter(~col("superseded")).sort("tested_at", "file", "record")
+    # A genealogy that is stated once for the whole lot holds for each of its plates.
+    of_lot = (
+        current.filter(col("serial").is_null())
+        .group_by(LOT)
+        .agg(pl.when(col(n).drop_nulls().n_unique() == 1).then(col(n).max()).alias(f"lot_{n}") for n in GENEALOGY)
+    )
+    units = (
+        current.drop_nulls("serial")
+        .group_by(UNIT)
+        .agg(
+            col(GENEALOGY).drop_nulls().last(),
+            col("file", "sheet", "row").first(),
+            col("tested_at").min(),
+            retested=(col("source") == "buyer").any(),
+        )
+    )
+    return (
+        units.join(of_lot, on=LOT, how="left", nulls_equal=True)
+        .join(_shipped(current), on=UNIT, how="left", nulls_equal=True)
+        .select(
+            *UNIT,
+            (col("shipped").fill_null(True) | col("retested")),
+            *(pl.coalesce(name, f"lot_{name}") for name in GENEALOGY),
+            "tested_at",
+            "file",
+            "sheet",
+            "row",
+        )
+        .sort(UNIT)
+    )
+
+
+def _shipped(records: pl.DataFrame) -> pl.DataFrame:
+    """The last word on each unit. Where files disagree and have no order it shipped, so that it is judged."""
+    last = records.drop_nulls(["serial", "shipped"]).unique([*UNIT, "file"], keep="last", maintain_order=True)
+    overtaken = (col("tested_at") < col("tested_at").max().over(UNIT)).fill_null(False)
+    return last.filter(~overtaken).group_by(UNIT).agg(col("shipped").any())

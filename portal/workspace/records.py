@@ -1,0 +1,86 @@
+"""Loads the factory's records and the buyer's re-tests."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+
+import polars as pl
+from polars import col
+
+from portal.model import tables
+from portal.model.dialect import Dialect
+from portal.model.numbers import counted
+from portal.model.progress import Progress
+from portal.model.spec import Spec
+from portal.read.records import read_records
+from portal.workspace import codes
+from portal.workspace.cache import Result
+from portal.workspace.folders import Intake, Source
+
+
+def known_headers(specs: Iterable[Spec]) -> dict[str, str | None]:
+    """Every header that the specs answer to, with the unit of its column."""
+    known: dict[str, str | None] = {}
+    for spec in specs:
+        units = spec.units()
+        known |= {header: min(units[column], default=None) for header, column in spec.headers().items()}
+    return known
+
+
+def load_records(
+    intake: Intake,
+    sources: Sequence[Source],
+    dialect_of: Callable[[Source], Dialect],
+    known: dict[str, str | None],
+    timezone: str,
+    progress: Progress,
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The RECORDS and FILE_READINGS of all files."""
+    records, readings = [], []
+    for done, source in enumerate(sources, 1):
+        dialect = dialect_of(source)
+        parse = partial(_parse, source, dialect, known, timezone)
+        if frames := intake.read(source, (dialect, known, timezone), parse):
+            records.append(frames["records"])
+            readings.append(frames["readings"])
+        progress("Reading records", done, len(sources))
+    origins = pl.DataFrame(
+        [(s.name, s.supplier, "buyer" if s.kind == "incoming" else "factory", s.superseded) for s in sources],
+        schema={"file": pl.String, "supplier": pl.String, "source": pl.String, "superseded": pl.Boolean},
+        orient="row",
+    )
+    joined = tables.stacked(records, tables.FILE_RECORDS).join(origins, on="file", maintain_order="left")
+    return tables.shaped(joined, tables.RECORDS), tables.stacked(readings, tables.FILE_READINGS)
+
+
+def _parse(source: Source, dialect: Dialect, known: dict[str, str | None], timezone: str) -> Result:
+    read = read_records(source.path, source.name, dialect, timezone=timezone, known=known)
+    return {"records": read.records, "readings": read.readings}, read.problems
+
+
+def lots_from_serials(records: pl.DataFrame) -> pl.DataFrame:
+    """A test station's file often has serials alone. Another file tells their lot, if it tells just one."""
+    if not records["lot"].has_nulls():
+        return records
+    plate = ["supplier", "serial"]
+    told = (
+        records.filter(~col("superseded"))
+        .drop_nulls(["lot", "serial"])
+        .group_by(plate)
+        .agg(told=pl.when(col("lot").n_unique() == 1).then(col("lot").first()))
+    )
+    filled = records.join(told, on=plate, how="left", nulls_equal=True, maintain_order="left")
+    return filled.with_columns(lot=pl.coalesce("lot", "told")).drop("told")
+
+
+def with_a_lot(intake: Intake, records: pl.DataFrame) -> pl.DataFrame:
+    loose = records.filter(col("lot").is_null(), ~col("superseded"))
+    for first in loose.group_by("file", maintain_order=True).agg(pl.all().first(), rows=pl.len()).iter_rows(named=True):
+        message = (
+            f"No lot is given for {counted(first['rows'], 'record')}, from this row on. Fill in the `lot` column, or "
+            f'if it has another header, add lot = "<header>" under [columns] in suppliers/{first["supplier"]}.toml.'
+        )
+        place = {name: first[name] for name in ("file", "sheet", "row", "supplier")}
+        intake.problems.append(codes.LOT_ABSENT(message, column="lot", **place))
+    return records.drop_nulls("lot")
