@@ -1,0 +1,117 @@
+"""Every defect that was delivered, also those that rework or a new file has since taken out of the verdict."""
+
+from __future__ import annotations
+
+import polars as pl
+
+from portal.ledger.standing import marks
+from portal.model import tables
+from portal.model.tables import LOT, UNIT
+from portal.score.evidence import Evidence
+
+# One failed characteristic of a delivered unit, or with no serial of a lot.
+# basis: "record" (it fails today), "reworked" (it passes today) or the complaint that froze it.
+# mark: conceded, struck, upheld or disputed, by `decision`.
+DEFECTS: tables.Schema = {
+    **dict.fromkeys((*UNIT, "characteristic", "location", "text", "basis", "mark", "decision"), pl.String),
+    **dict.fromkeys(("critical", "disputed"), pl.Boolean),
+    **tables.CELL,
+}
+_CHECK = [*UNIT, "characteristic"]
+
+
+def delivered_defects(evidence: Evidence) -> pl.DataFrame:
+    """DEFECTS, one row for each unit and characteristic."""
+    found = tables.stacked([_failing(evidence), _frozen(evidence), _reworked(evidence)], DEFECTS)
+    return (
+        found.unique(_CHECK, keep="first", maintain_order=True)
+        .drop("critical")
+        .join(critical_characteristics(evidence), on=[*LOT, "characteristic"], how="left")
+        .with_columns(pl.col("critical", "disputed").fill_null(False))
+        .pipe(tables.shaped, DEFECTS)
+        .sort(_CHECK)
+    )
+
+
+def critical_characteristics(evidence: Evidence) -> pl.DataFrame:
+    """A row for each lot and each critical characteristic of its spec."""
+    schema = {**dict.fromkeys(("part", "revision", "characteristic"), pl.String), "critical": pl.Boolean}
+    rows = (
+        {"part": part, "revision": revision, "characteristic": name, "critical": True}
+        for (part, revision), spec in evidence.workspace.specs.items()
+        for name, characteristic in spec.characteristics.items()
+        if characteristic.critical
+    )
+    lots = evidence.lots.select(*LOT, "part", "revision")
+    return lots.join(tables.from_rows(rows, schema), on=["part", "revision"]).drop("part", "revision")
+
+
+def _failing(evidence: Evidence) -> pl.DataFrame:
+    # Of two marks on one check, the one that does more for the supplier counts.
+    order = pl.col("mark").cast(pl.Enum(["struck", "conceded", "disputed", "upheld"]))
+    marked = (
+        marks(evidence.ledger, evidence.lots, evidence.checks)
+        .filter(status="fail")
+        .sort(order)
+        .group_by(_CHECK)
+        .agg(pl.col("mark", "decision").first(), disputed=(pl.col("mark") == "disputed").any())
+    )
+    failing = evidence.checks.filter(pl.col("shipped").fill_null(True), status="fail")
+    return failing.join(marked, on=_CHECK, how="left", nulls_equal=True).with_columns(basis=pl.lit("record"))
+
+
+def _frozen(evidence: Evidence) -> pl.DataFrame:
+    rows = (
+        line.model_dump() | {"supplier": complaint.supplier, "text": line.measured, "basis": complaint.number}
+        for complaint in evidence.ledger.complaints
+        if complaint.outcome != "withdrawn"
+        for line in complaint.request.lines
+        if line.status == "fail"
+    )
+    frozen = tables.from_rows(({name: row.get(name) for name in DEFECTS} for row in rows), DEFECTS)
+    return _not_struck(frozen, evidence)
+
+
+def _reworked(evidence: Evidence) -> pl.DataFrame:
+    """Failures that a retest overcame only after the unit had been delivered.
+
+    A retest before the lot's last new delivery is an ordinary one. The buyer's own retest counts as rework only
+    if a replacement arrived in between.
+    """
+    key = [*_CHECK, "source", "location"]
+    day = pl.col("tested_at").dt.convert_time_zone(evidence.workspace.settings.timezone).dt.date()
+    failures = evidence.attempts.filter(pl.col("serial").is_not_null(), status="fail").select(key).unique()
+    history = evidence.attempts.join(failures, on=key, how="semi", nulls_equal=True).with_columns(day=day)
+    again = pl.col("kind").eq_missing("replacement")
+    dates = (
+        evidence.workspace.receipts.drop_nulls("received")
+        .group_by(LOT)
+        .agg(delivered=pl.col("received").filter(~again).max(), replaced=pl.col("received").filter(again).max())
+    )
+    # While records outnumber the units received, the unit may still be at the factory.
+    arrived = evidence.lots.filter(pl.sum_horizontal("passed", "failed", "incomplete") <= pl.col("quantity"))
+    cutoff = pl.when(source="buyer").then(pl.col("replaced") - pl.duration(days=1)).otherwise("delivered")
+    return (
+        history.join(dates.join(arrived, on=LOT, how="semi"), on=LOT)
+        .join(evidence.units.filter("shipped"), on=UNIT, how="semi")
+        .filter(pl.col("day") <= cutoff)
+        .sort("tested_at", "superseded", "attempt", descending=[False, True, False])
+        .unique(key, keep="last")
+        .filter(status="fail")
+        .join(history.filter("deciding", status="pass").select(*key, passed="day"), on=key, nulls_equal=True)
+        .filter(pl.col("passed") > cutoff)
+        .sort(key)
+        .with_columns(basis=pl.lit("reworked"))
+        .pipe(_not_struck, evidence)
+    )
+
+
+def _not_struck(defects: pl.DataFrame, evidence: Evidence) -> pl.DataFrame:
+    last_word = {
+        (decision.supplier, decision.lot, serial, characteristic): decision.action
+        for decision in evidence.ledger.decisions
+        for serial, characteristic, _ in decision.readings
+    }
+    struck = [key for key, action in last_word.items() if action == "strike"]
+    keys = pl.DataFrame(struck, schema=dict.fromkeys(_CHECK, pl.String), orient="row")
+    return defects.join(keys, on=_CHECK, how="anti", nulls_equal=True)

@@ -1,0 +1,79 @@
+"""Months, quarters, years and ranges of dates."""
+
+from __future__ import annotations
+
+import calendar
+import datetime as dt
+import re
+from dataclasses import dataclass
+
+import polars as pl
+
+from portal.model.problems import Refused
+from portal.score.codes import PERIOD_INVALID
+
+FORMS = "2026-07, 2026-Q3, 2026, 2026-07-01..2026-08-15 or all"
+TREND_POINTS = 12
+
+
+@dataclass(frozen=True)
+class Period:
+    name: str
+    start: dt.date
+    end: dt.date
+    """Its last day."""
+
+    def holds(self, column: str) -> pl.Expr:
+        """Rows with no date belong to all history and to no period of it."""
+        return pl.lit(True) if self == ALL else pl.col(column).is_between(self.start, self.end)
+
+    @property
+    def title(self) -> str:
+        return "All history" if self == ALL else self.name.replace("..", " to ")
+
+
+ALL = Period("all", dt.date.min, dt.date.max)
+
+
+def parse_period(text: str) -> Period:
+    """A range may join any two of the other forms, as in 2026-Q1..2026-Q2."""
+    if text.strip().casefold() == ALL.name:
+        return ALL
+    try:
+        first, *rest = (_single(part.strip().upper()) for part in re.split(r"\.\.|:| to ", text, maxsplit=1))
+    except ValueError as error:
+        raise Refused(PERIOD_INVALID(f"{text!r} is no period. Write one like {FORMS}.")) from error
+    if not rest:
+        return first
+    if rest[0].end < first.start:
+        raise Refused(PERIOD_INVALID(f"The period {text!r} ends before it starts. Put the earlier date first."))
+    return Period(f"{first.start}..{rest[0].end}", first.start, rest[0].end)
+
+
+def _single(text: str) -> Period:
+    if match := re.fullmatch(r"(\d{4})(?:[- ]?Q([1-4])|-(\d\d?))?", text):
+        year, quarter, month = match.groups()
+        if quarter:
+            return containing(dt.date(int(year), 3 * int(quarter), 1), 3)
+        return containing(dt.date(int(year), int(month or 1), 1), 1 if month else 12)
+    day = dt.datetime.strptime(text, "%Y-%m-%d").date()
+    return Period(day.isoformat(), day, day)
+
+
+def containing(day: dt.date, months: int) -> Period:
+    """The month (1), quarter (3) or year (12) that holds `day`."""
+    index = (day.month - 1) // months
+    last = (index + 1) * months
+    name = {1: f"{day.year}-{last:02}", 3: f"{day.year}-Q{index + 1}", 12: str(day.year)}[months]
+    end = dt.date(day.year, last, calendar.monthrange(day.year, last)[1])
+    return Period(name, dt.date(day.year, last - months + 1, 1), end)
+
+
+def steps(first: dt.date, last: dt.date) -> list[Period]:
+    """The points of a trend up to `last`: months, or quarters or years where months would be too many."""
+    span = (last.year - first.year) * 12 + last.month - first.month + 1
+    months = 1 if span <= TREND_POINTS else 3 if span <= 3 * TREND_POINTS else 12
+    found = [containing(last, months)]
+    while found[-1].start > first and len(found) <= TREND_POINTS:
+        found.append(containing(found[-1].start - dt.timedelta(days=1), months))
+    return found[::-1]
