@@ -1,0 +1,121 @@
+"""Finds groups that hold too many hot plates, though most of their plates are sound."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from portal.blame import fit
+from portal.blame.groups import COPPER, HOST, Fleet, Floats, Group, Indices
+from portal.blame.search import Model, Shift
+
+BAD_MOUNT_RATE = 1 / 150
+_FEWEST_PLATES, _FEWEST_HOT, _FEWEST_OTHERS = 8, 4, 16
+_SHARES = np.array([0.04, 0.08, 0.14, 0.2, 0.3, 0.45])
+_STEPS = np.array([2.8, 3.5, 4.3, 5.3, 6.5, 8, 10, 13, 17])  # how hot, in sigmas
+_PLAINLY_HOT = 4.5
+_EXTRA_COST = 1.5  # for the choice of share and step
+_TAILS = 7  # Student's degrees of freedom for a sound plate's noise
+
+
+@dataclass(frozen=True)
+class Scatter:
+    group: Group
+    hot: Indices
+    excess: Floats
+    """Of each hot plate, in mK/W."""
+    gain: float
+    """Log-likelihood won, less the cost."""
+
+
+def scatters(fleet: Fleet, model: Model) -> list[tuple[Scatter, list[tuple[Group, float]]]]:
+    """Each with the rival groups that hold the same hot plates, and the log-likelihood that they would lose."""
+    residuals = fleet.r - model.expected(fleet)
+    z = (residuals - fit.host_offsets(fleet, residuals, model.noise)) / model.noise.plate
+    groups = list(_suspects(fleet, model, z))
+    sound = np.ones(fleet.size, bool)
+    found = []
+    while tested := [scatter for group in groups if (scatter := _test(group, model, z, sound))]:
+        tested.sort(key=lambda scatter: -scatter.gain)
+        before = sound.copy()
+        for best in tested:
+            if best.gain <= 0 or sound[best.hot].mean() <= 0.5:
+                continue
+            inside = np.zeros(fleet.size, bool)
+            inside[best.hot] = True
+            alike = (other for other in tested if other is not best and inside[other.hot].sum() >= len(best.hot) / 2)
+            found.append((best, [(other.group, best.gain - other.gain) for other in alike]))
+            sound[best.group.rows] = False
+        if (before == sound).all():
+            break
+        # With those groups set aside the rest of the fleet is a fairer yardstick, so the others are tried again.
+        groups = [scatter.group for scatter in tested if sound[scatter.hot].mean() > 0.5]
+    return found
+
+
+def _sound(z: Floats) -> Floats:
+    return 0.408 * (1 + z**2 / (_TAILS * 0.89)) ** (-(_TAILS + 1) / 2)
+
+
+def _usual(z: Floats, bad_mounts: float) -> Floats:
+    """The density of a plate's residual where nothing is wrong but the odd bad mount."""
+    bad = np.where(z > 3, 0.09 / (1 + (z / 14) ** 4), 1e-9)
+    return (1 - bad_mounts) * _sound(z) + bad_mounts * bad
+
+
+def _hot(z: Floats, step: float | Floats) -> Floats:
+    width = np.sqrt(1 + (0.12 * step) ** 2)
+    return _sound((z - step) / width) / width
+
+
+def _suspects(fleet: Fleet, model: Model, z: Floats) -> Iterator[Group]:
+    """Groups worth the full test. Shifts are put back, since one may stand on a chance cluster of hot plates."""
+    bare = z + np.maximum(model.expected(fleet) - model.level(fleet), 0) / model.noise.plate
+    usual = _usual(bare, BAD_MOUNT_RATE)
+    odds = [np.log(0.85 + 0.15 * _hot(bare, step) / usual) for step in (3.5, 6, 10)]
+    for kind, partition in fleet.kinds():
+        if kind not in (HOST, COPPER):
+            hot = partition.sums((bare > _PLAINLY_HOT).astype(float))
+            likely = np.max([partition.sums(each) for each in odds], axis=0) > 3
+            many = hot >= np.maximum(_FEWEST_HOT, _SHARES[0] * partition.sizes)
+            fitting = (partition.sizes >= _FEWEST_PLATES) & (partition.sizes <= fleet.size - _FEWEST_OTHERS)
+            yield from (fleet.group(kind, int(number)) for number in np.flatnonzero(fitting & (likely | many)))
+
+
+def _test(group: Group, model: Model, z: Floats, sound: np.typing.NDArray[np.bool_]) -> Scatter | None:
+    """Holds "some of its plates are hot" against the model, which may give up the shifts that lie within the group."""
+    rows, others = group.rows, sound.copy()
+    others[rows] = False
+    bad_mounts = min(max((np.count_nonzero(z[others] > _PLAINLY_HOT) + 1) / (others.sum() + 50), BAD_MOUNT_RATE), 0.5)
+    standing = np.log(_usual(z[rows], bad_mounts)).sum() + group.cost + _EXTRA_COST
+    within = [(shift, mask * shift.effect / model.noise.plate) for shift, mask in _within(rows, model.shifts)]
+    bare = z[rows] + sum(lift for _, lift in within)
+    refund = sum(shift.group.cost for shift, _ in within)
+    best, chance = _mixture(bare, bad_mounts)
+    for shift, lift in within:
+        trial, trial_chance = _mixture(bare - lift, bad_mounts)
+        if trial - shift.group.cost > best:
+            best, chance, bare, refund = trial, trial_chance, bare - lift, refund - shift.group.cost
+    hot = chance > 0.5
+    if hot.sum() < _FEWEST_HOT:
+        return None
+    return Scatter(group, rows[hot], bare[hot] * model.noise.plate, float(best + refund - standing))
+
+
+def _within(rows: Indices, shifts: list[Shift]) -> Iterator[tuple[Shift, Floats]]:
+    member = np.zeros(max([rows[-1], *(shift.group.rows[-1] for shift in shifts)]) + 1, bool)
+    member[rows] = True
+    for shift in shifts:
+        if shift.effect > 0 and member[shift.group.rows].all():
+            yield shift, np.isin(rows, shift.group.rows).astype(float)
+
+
+def _mixture(z: Floats, bad_mounts: float) -> tuple[float, Floats]:
+    """The best log-likelihood over shares and steps, and under it each plate's chance of being hot."""
+    hot = _SHARES[:, None, None] * _hot(z, _STEPS[:, None])
+    density = hot + (1 - _SHARES)[:, None, None] * _usual(z, bad_mounts)
+    likelihood = np.log(density).sum(axis=2)
+    best = np.unravel_index(likelihood.argmax(), likelihood.shape)
+    return float(likelihood[best]), np.where(z > _PLAINLY_HOT, 1, hot[best] / density[best])
