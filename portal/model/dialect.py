@@ -11,7 +11,9 @@ class Dialect(Model):
     encoding: str | None = None
     """Of text files with no byte-order mark, such as windows-1252 or gbk. Default: UTF-8."""
     decimal: Literal[".", ","] | None = None
-    date_order: Literal["dmy", "mdy"] | None = None
+    """The decimal mark of numbers such as 1,250, where the rest of the column does not tell."""
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    """Of dates such as 03/04/2026, where the rest of the column does not tell."""
     timezone: str | None = None
     """Of times that carry none. Default: the workspace's."""
     sheet: str | tuple[str, ...] | None = None

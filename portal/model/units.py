@@ -46,7 +46,7 @@ _ANY_CASE = {
     "millitorr": "mtorr",
     "mmHg": "mmhg",
     "inHg": "inhg",
-    "inch_H2O_39F": "inh2o inwc",
+    "inch*water*g_0": "inh2o inwc",
     "millimeter_H2O": "mmh2o mmws",
     "meter_H2O": "mh2o mws",
     "kilogram_force": "kgf",
@@ -91,7 +91,10 @@ _ANY_CASE = {
     **{f"shop_{scale}": scale for scale in _OWN_SCALES[2:]},
 }
 _SPELLINGS = {spelling: unit for unit, spellings in _ANY_CASE.items() for spelling in spellings.split()}
-_BY_CASE = {"nm": "nanometer", "Nm": "newton*meter", "Ncm": "newton*centimeter", "mPa": "millipascal", "A": "ampere"}
+_BY_CASE = {
+    **{"nm": "nanometer", "Nm": "newton*meter", "Ncm": "newton*centimeter", "mPa": "millipascal", "A": "ampere"},
+    **{"mS": "millisiemens", "uS": "microsiemens", "μS": "microsiemens"},
+}
 _LONGEST = 40
 _FACTOR = re.compile(r"(\d{1,7})?((?:[^\W\d]|[°%\"′])+(?:2[oO])?)\^?(-?[1-4])?")
 _REWRITES = [

@@ -1,0 +1,28 @@
+"""Problems with reading a table."""
+
+from portal.model.problems import Code
+
+FILE_UNREADABLE = Code("file-unreadable", "error", "A file cannot be opened, is damaged, or is in no format of tables.")
+FILE_TOO_LARGE = Code("file-too-large", "error", "A file is past a limit on size, rows, columns or nesting.")
+ENCODING_WRONG = Code("encoding-wrong", "error", "A text file is not in the declared encoding, by default UTF-8.")
+TABLE_MISSING = Code("table-missing", "error", "No table was found in a file.")
+SHEET_MISSING = Code("sheet-missing", "error", "The sheet that the profile names is not in the workbook.")
+COLUMN_MISSING = Code("column-missing", "error", "A table lacks a column that is needed.")
+COLUMN_REPEATED = Code("column-repeated", "error", "Two columns have the same meaning, and nothing tells which holds.")
+UNIT_UNCLEAR = Code("unit-unclear", "error", "A column states two different units, or one that does not fit.")
+DECIMAL_AMBIGUOUS = Code("decimal-ambiguous", "error", "A number such as 1,250 can be read in two ways.")
+DATE_AMBIGUOUS = Code("date-ambiguous", "error", "A date such as 03/04/2026 can be read in two ways.")
+IDENTIFIER_RUINED = Code("identifier-ruined", "error", "A spreadsheet has rounded a serial or lot, as in 1.65E+12.")
+CELL_UNREADABLE = Code("cell-unreadable", "error", "A cell that the table depends on is empty or cannot be read.")
+ROW_OVERLONG = Code("row-overlong", "error", "A row has more cells than the header, so they may have shifted.")
+
+CELL_IGNORED = Code("cell-ignored", "warning", "A test time, result or shipped mark could not be read.")
+ROW_UNEVEN = Code("row-uneven", "warning", "A row of a text file has more or fewer separators than the header.")
+SERIAL_BLANK = Code("serial-blank", "warning", "Rows have readings and no serial, where other rows have one.")
+FILLED_DOWN = Code("filled-down", "warning", "A lot or serial written once was taken for the rows below it too.")
+SHEET_UNREAD = Code("sheet-unread", "warning", "A sheet or rows that may hold readings were not read.")
+
+ROWS_SKIPPED = Code("rows-skipped", "note", "Rows of limits, summaries or remarks were not taken as data.")
+SHEET_SKIPPED = Code("sheet-skipped", "note", "A sheet holds no table, like a cover sheet.")
+LABEL_USED = Code("label-used", "note", "A value written outside the table was taken as a reading or test condition.")
+COLUMN_IGNORED = Code("column-ignored", "note", "A column of receipts, inventory or the like was not used.")

@@ -1,0 +1,156 @@
+"""What every format is read into: the cells of a sheet that are not empty, each with its place."""
+
+from __future__ import annotations
+
+import datetime as dt
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import polars as pl
+
+from portal.read.limits import CELLS, COLUMNS, ROWS
+
+UNCALCULATED = "a formula that was never calculated"
+ERROR_CELL = "a spreadsheet error"
+CUT_SHORT = "the end of a file that seems cut short"
+SHIFTED = "in a row with more cells than the header"
+FLAW = pl.Enum([UNCALCULATED, ERROR_CELL, CUT_SHORT, SHIFTED])
+
+GRID = {
+    "row": pl.Int32,  # from 1
+    "col": pl.Int32,  # from 0
+    "line": pl.Int32,  # the row that people are told: it stays when a table is turned
+    "text": pl.String,
+    "stored": pl.Boolean,  # the file holds a number or date, so its decimal mark is a point
+    "flaw": FLAW,
+    "down": pl.Boolean,  # a copy of a merged cell above
+    "across": pl.Boolean,  # a copy of a merged cell to the left
+}
+
+Span = tuple[int, int, int, int]  # first row, first col, last row, last col
+
+_BLANKS = " \t\r\n\x00\x1a\u00a0\u2007\u2009\u202f\u3000\u200b\u200e\u200f\ufeff"
+_ERRORS = ("#N/A", "#NV", "#DIV/0!", "#VALUE!", "#WERT!", "#REF!", "#BEZUG!", "#NAME?", "#NUM!", "#ZAHL!", "#NULL!")
+_BATCH = 200_000
+
+
+@dataclass(frozen=True)
+class Sheet:
+    name: str | None
+    cells: pl.DataFrame
+    """GRID, sorted by row and col."""
+    hidden: bool = False
+    separator: str | None = None
+    widths: pl.Series | None = None
+    """Of separated text: the number of fields in each row, empty ones too."""
+
+
+def tidy(cells: pl.DataFrame) -> pl.DataFrame:
+    """A GRID from `row`, `col`, `text` and whichever of the other columns a format knows."""
+    given = {"line": pl.col("row"), "stored": pl.lit(False), "flaw": pl.lit(None, FLAW)}
+    given |= {name: pl.col(name) for name in cells.columns}
+    text = pl.col("text").str.strip_chars(_BLANKS)
+    flaw = pl.when(pl.col("text").is_in(_ERRORS)).then(pl.lit(ERROR_CELL, FLAW)).otherwise("flaw")
+    return (
+        cells.lazy()
+        .select(**given | {"text": text}, down=False, across=False)
+        .filter(pl.col("text") != "")
+        .with_columns(flaw=flaw)
+        .select(pl.col(name).cast(kind) for name, kind in GRID.items())
+        .collect()
+    )
+
+
+class Cells:
+    """Collects cells one by one, and keeps the limits."""
+
+    def __init__(self) -> None:
+        self._waiting: list[tuple[int, int, int, str, bool, str | None]] = []
+        self._frames: list[pl.DataFrame] = []
+        self._count = 0
+
+    def add(self, row: int, col: int, text: str, stored: bool = False, flaw: str | None = None, line: int = 0) -> None:
+        self._waiting.append((row, col, line or row, text, stored, flaw))
+        if len(self._waiting) >= _BATCH or row > ROWS.most or col >= COLUMNS.most:
+            ROWS.check(row)
+            COLUMNS.check(col + 1)
+            self._flush()
+
+    def frame(self, merged: Sequence[Span] = ()) -> pl.DataFrame:
+        self._flush()
+        return _spread(pl.concat(self._frames), merged).sort("row", "col")
+
+    def _flush(self) -> None:
+        self._count += len(self._waiting)
+        CELLS.check(self._count)
+        schema = dict(list(GRID.items())[:6])
+        self._frames.append(tidy(pl.DataFrame(self._waiting, schema=schema, orient="row")))
+        self._waiting.clear()
+
+
+def _spread(cells: pl.DataFrame, merged: Sequence[Span]) -> pl.DataFrame:
+    """Copies each merged cell to the places that it covers, as far as the sheet is used."""
+    if not merged or cells.is_empty():
+        return cells
+    last_row, last_col = cells.select(pl.max("row", "col")).row(0)
+    spans = pl.DataFrame(merged, schema=dict.fromkeys(("row", "col", "bottom", "right"), pl.Int32), orient="row")
+    spans = spans.join(cells, on=["row", "col"]).with_columns(
+        rows=pl.col("bottom").clip(upper_bound=last_row) - pl.col("row") + 1,
+        cols=pl.col("right").clip(upper_bound=last_col) - pl.col("col") + 1,
+    )
+    CELLS.check(spans.select((pl.col("rows").cast(pl.Int64) * pl.col("cols")).sum()).item())
+    step = pl.col("step")
+    copies = (
+        spans.with_columns(step=pl.int_ranges(1, pl.col("rows") * pl.col("cols"), dtype=pl.Int32))
+        .explode("step")
+        .drop_nulls("step")
+        .with_columns(down=step // pl.col("cols"), across=step % pl.col("cols"))
+        .with_columns(pl.col("row", "line") + pl.col("down"), pl.col("col") + pl.col("across"))
+        .select(pl.col(name).cast(kind) for name, kind in GRID.items())
+    )
+    return pl.concat([cells, copies]).unique(["row", "col"], keep="first")
+
+
+def shown(number: float, number_format: str = "General") -> str:
+    """A stored number with all its digits, and with what its format adds: leading zeros, a percent sign, a unit."""
+    whole = abs(number) < 1e15 and number == int(number)
+    digits = str(int(number)) if whole else repr(number)
+    if number_format == "General":
+        return digits
+    before, mask, after = _format_parts(number_format)
+    if mask.endswith("%"):
+        return f"{before}{number * 100:.15g}%{after}"
+    if whole and number >= 0 and re.fullmatch(r"0[0 -]*0", mask):
+        padded = digits.zfill(mask.count("0"))
+        extra = len(padded) - mask.count("0")
+        rest = iter(padded[extra:])
+        digits = padded[:extra] + "".join(next(rest) if mark == "0" else mark for mark in mask)
+    return before + digits + after
+
+
+@lru_cache(maxsize=1024)
+def _format_parts(number_format: str) -> tuple[str, str, str]:
+    """The words before a format's digits, the digits' mask, and the words after."""
+    plain = re.sub(r"\[[^]]*]|[_*].", "", number_format.split(";")[0])
+    words = r'(?:"[^"]*"|\\.|[^0#?G"\\])*'
+    if not (match := re.fullmatch(rf"({words})(General|[0#?](?:[0#?.,Ee+\\ -]*[0#?])?(?:\\? ?%)?)({words})", plain)):
+        return "", "", ""
+    before, mask, after = (re.sub(r'["\\]', "", part) for part in match.groups())
+    return before, mask, after.strip(".,")
+
+
+def moment(value: dt.date | dt.time | dt.timedelta) -> str:
+    if isinstance(value, dt.datetime) and value.time() == dt.time():
+        return value.date().isoformat()
+    return str(value)
+
+
+def yes_or_no(value: object) -> str:
+    return "yes" if value else "no"
+
+
+def letter(col: int) -> str:
+    """A column as a spreadsheet names it: 0 is A, 26 is AA."""
+    return (letter(col // 26 - 1) if col >= 26 else "") + chr(ord("A") + col % 26)

@@ -1,0 +1,37 @@
+"""How large a table may be. Each limit is far above real use, and is checked before the work that it guards."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from portal.model.problems import Refused
+from portal.read.codes import FILE_TOO_LARGE, FILE_UNREADABLE
+
+
+@dataclass(frozen=True)
+class Limit:
+    most: int
+    what: str
+    mend: str = "Split it into smaller files, such as one a lot."
+
+    def check(self, found: int) -> None:
+        if found > self.most:
+            raise self.refusal()
+
+    def refusal(self) -> Refused:
+        return Refused(FILE_TOO_LARGE(f"The file is past the limit of {self.most:,} {self.what}. {self.mend}"))
+
+
+FILE_BYTES = Limit(500_000_000, "bytes")
+UNPACKED_BYTES = Limit(1_000_000_000, "bytes when unpacked")
+PACKING = Limit(200, "times its own size when unpacked", "Open it and save it again, or export it as CSV.")
+PARTS = Limit(10_000, "parts in a workbook")
+ROWS = Limit(5_000_000, "rows")
+COLUMNS = Limit(16_384, "columns")
+CELLS = Limit(30_000_000, "cells")
+TABLES = Limit(2_000, "tables")
+NESTING = Limit(64, "levels of nesting", "Export it as a plain table.")
+
+
+def unreadable(message: str, row: int | None = None) -> Refused:
+    return Refused(FILE_UNREADABLE(message, row=row))

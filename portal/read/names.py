@@ -1,0 +1,131 @@
+"""What people call columns and rows, in English, German and Chinese."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import TYPE_CHECKING, Literal
+
+from portal.model.base import header_key
+
+if TYPE_CHECKING:
+    from portal.model.spec import Spec
+
+key_of = lru_cache(maxsize=65_536)(header_key)
+
+
+def _names(text: str) -> tuple[str, ...]:
+    return tuple(name.strip() for name in text.split(","))
+
+
+def _keys(text: str) -> frozenset[str]:
+    return frozenset(map(header_key, _names(text)))
+
+
+def _numbered(text: str) -> tuple[str, ...]:
+    return tuple(name + end for name in _names(text) for end in ("", "number", "no", "nr", "num", "id", "code"))
+
+
+# Where a table has two names for one thing, the earlier in its list wins.
+SERIAL = (
+    *_numbered("serial, plate serial, cold plate serial, unit serial, part serial, product serial, SN, ser"),
+    *_names("serials, plate SN, unit SN, part SN, product SN, Seriennummer, Serien-Nr, Serialnummer, Fabriknummer"),
+    *_names("序列号, 产品序列号, 序列號, 產品序號, 出厂编号, 产品编号, 流水号, SN码, SN号, 条码, 条形码"),
+    *_names("unit ID, plate ID, barcode, DUT, DUT ID, UUT, piece ID"),
+)
+LOT = (
+    *_numbered("lot, plate lot, supplier lot, vendor lot, production lot, mfg lot, batch, supplier batch"),
+    *_names("lot/batch, batch/lot, lot/batch no, Charge, Chargennummer, Chargen-Nr, Charge Nr, Los, Losnummer, Los-Nr"),
+    *_names("Fertigungslos, 批号, 批次, 批次号, 生产批号, 生产批次, 产品批号, 批號, 批次號"),
+)
+PART = (*_numbered("part"), *_names("PN, Teilenummer, Artikelnummer, Sachnummer, 料号, 零件号, 物料编码"))
+
+RECORD_FIELDS = {
+    "serial": SERIAL,
+    "lot": LOT,
+    "tested_at": _names(
+        "tested at, test date time, test timestamp, timestamp, date time, test date, date tested, date of test,"
+        "tested on, tested, measured at, inspection date, inspected at, Prüfdatum, Prüfzeitpunkt, Zeitstempel,"
+        "Messdatum, 测试日期, 检验日期, 检测日期, 測試日期, date, Datum, 日期"
+    ),
+    "time": _names("test time, time, time of day, Uhrzeit, Zeit, 测试时间, 检测时间, 检验时间, 測試時間, 时间"),
+    "shipped": _names("shipped, ship, is shipped, delivered, versandt, geliefert, ausgeliefert, 出货, 是否出货, 已发货"),
+    "result": _names(
+        "result, overall result, final result, test result, pass/fail, P/F, OK/NG, verdict, judgement, judgment,"
+        "outcome, status, Ergebnis, Prüfergebnis, Bewertung, 结果, 判定, 结论, 判定结果, 测试结果, 检验结果, 結果"
+    ),
+    "part": PART,
+    "copper_lot": (*_numbered("copper lot, copper batch, Cu lot"), "Kupfercharge", "铜材批号"),
+    "machining_batch": (*_numbered("machining batch, machining lot"), "Bearbeitungslos", "加工批次"),
+    "joining_run": (*_numbered("joining run, braze run, brazing run, braze batch, furnace run"), "Lötcharge", "炉号"),
+    "fin_process": ("fin process",),
+    "joining_process": ("joining process",),
+    "station": (*_numbered("station, test station, tester"), "Prüfplatz", "Prüfstand", "工位"),
+    "location": _names("location, measuring point, measurement point, Messstelle, Messpunkt, 测量位置, 测点, 位置"),
+    # Of tables with one reading a row.
+    "characteristic": _names(
+        "characteristic, characteristic name, characteristics, parameter, parameter name, test item, inspection item,"
+        "test name, measurement name, Merkmal, Prüfmerkmal, 检验项目, 测试项目, 检测项目, 特性, 参数, 项目, feature,"
+        "property, metric, variable, attribute, test, measurement, measure, check, item, name, description"
+    ),
+    "value": _names(
+        "value, measured value, measurement value, actual value, test value, result value, measured, actual, reading,"
+        "observed, Messwert, Istwert, Wert, Ist, 测量值, 实测值, 测试值, 数值, 值"
+    ),
+    "unit": _names("unit, units, UOM, unit of measure, unit of measurement, Einheit, Maßeinheit, 单位, 單位"),
+    "limit": _names(
+        "min, max, minimum, maximum, LSL, USL, LCL, UCL, LL, UL, LTL, UTL, low, high, lower, upper, limit, limits,"
+        "lower limit, upper limit, low limit, high limit, min limit, max limit, limit min, limit max, spec, specs,"
+        "spec min, spec max, min spec, max spec, lower spec, upper spec, spec limit, spec limits, lower spec limit,"
+        "upper spec limit, specification, requirement, criteria, acceptance criteria, tolerance, tol, lower tol,"
+        "upper tol, lower tolerance, upper tolerance, nominal, target, Soll, Sollwert, Nennmaß, Toleranz, Grenzwert,"
+        "UGW, OGW, UTG, OTG, Untergrenze, Obergrenze, untere Grenze, obere Grenze, Vorgabe, Spezifikation, 上限, 下限,"
+        "规格, 规格上限, 规格下限, 标准, 标准值, 要求, 公差"
+    ),
+}
+
+RowKind = Literal["limit", "summary", "unit"]
+_SUMMARIES = _keys(
+    "average, averages, avg, ave, mean, median, total, totals, subtotal, grand total, sum, summary, count, n, range,"
+    "std, stdev, std dev, stddev, SD, sigma, standard deviation, variance, Cp, Cpk, Pp, Ppk, yield, pass rate, x-bar,"
+    "Mittelwert, Mittel, Durchschnitt, Summe, Gesamt, Anzahl, Standardabweichung, Spannweite, 平均, 平均值, 均值, 合计,"
+    "总计, 小计, 最大值, 最小值, 最大, 最小, 标准差, 极差, 合格率, max value, min value"
+)
+_ROW_KINDS: dict[str, RowKind] = {
+    **dict.fromkeys(_SUMMARIES, "summary"),
+    **dict.fromkeys(map(header_key, RECORD_FIELDS["limit"]), "limit"),
+    **dict.fromkeys(map(header_key, RECORD_FIELDS["unit"]), "unit"),
+}
+_TELLING_WORDS = _keys("average, mean, total, subtotal, Mittelwert, Summe, limit, limits, spec, tolerance, LSL, USL")
+
+
+def row_kind(label: str) -> RowKind | None:
+    """What a row is if its first cell is no serial: "Max", "Average (n=4)", "Lot L7 total"."""
+    if kind := _ROW_KINDS.get(key_of(re.split(r"[(（:：]", label)[0])):
+        return kind
+    words = [key_of(word) for word in label.split()]
+    return next((_ROW_KINDS[word] for word in words if word in _TELLING_WORDS), None)
+
+
+def particle_column(name: str) -> str | None:
+    """particles_4um for ">4 µm(c)", "Particles ≥ 4 um" and the like."""
+    words = "(?:particles?|partikel|counts?|cum(?:ulative)?|iso|颗粒数?|over|above|gt)*"
+    match = re.fullmatch(rf"{words}(4|6|14)(?:[uμ]m?|microns?|微米)c?{words}", key_of(name))
+    # "<4 µm" and "4-6 µm" are not the cumulative counts that ISO 4406 codes.
+    return f"particles_{match[1]}um" if match and not re.search(r"[<≤＜]|\d[.,-]\d", name) else None
+
+
+def spec_hints(specs: Iterable[Spec]) -> tuple[dict[str, str | None], dict[str, set[str]]]:
+    """`known` and `conditions` for `read_records`."""
+    known: dict[str, str | None] = {}
+    conditions: dict[str, set[str]] = {}
+    for spec in specs:
+        headers = spec.headers()
+        units = {name: c.unit for item in spec.characteristics.values() for name, c in item.conditions.items()}
+        units |= {name: item.unit for name, item in spec.characteristics.items()}
+        for key, name in headers.items():
+            known[key] = units.get(name, "1/mL")
+            if (item := spec.characteristics.get(name)) and item.conditions:
+                conditions.setdefault(key, set()).update(k for k, n in headers.items() if n in item.conditions)
+    return known, conditions

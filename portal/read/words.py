@@ -1,0 +1,54 @@
+"""Identifiers, missing values, yes and no, pass and fail."""
+
+from __future__ import annotations
+
+import polars as pl
+
+from portal.model.problems import Problem
+from portal.read.codes import IDENTIFIER_RUINED
+
+MISSING = (
+    *("n/a", "na", "n.a.", "n.a", "n/t", "null", "(null)", "\\n", "<na>", "(blank)", "(empty)", "missing", "tbd", "?"),
+    *("-", "--", "---", "–", "—", "——", "−", "－", "/", "／", "\\", ".", "not tested", "not measured", "not applicable"),
+    *("k.a.", "k. a.", "n.v.", "entfällt", "nicht geprüft", "未测", "未测试", "未检", "不适用"),
+)
+# These may be what a reading says, but they name no lot and no day.
+NOTHING = (*MISSING, "none", "nan", "nat", "nil", "无")
+
+_YES = "yes y true t 1 1.0 x ✓ ✔ √ ja j wahr 是 shipped 已出货 已发货"
+_NO = "no n false f 0 0.0 nein falsch 否 scrap scrapped notshipped ausschuss 报废 未出货"
+_PASS = "pass passed p ok good go accept accepted acc conform conforms io bestanden gut 合格 通过 ✓ ✔ √ yes true"
+_FAIL = "fail failed f ng nok notok nogo bad reject rejected rej nio nichtbestanden 不合格 不良 失败 ✗ ✘ × no false"
+_FLAGS = dict.fromkeys(_YES.split(), True) | dict.fromkeys(_NO.split(), False)
+_RESULTS = dict.fromkeys(_PASS.split(), "pass") | dict.fromkeys(_FAIL.split(), "fail")
+
+
+def is_missing(text: pl.Expr, words: tuple[str, ...] = MISSING) -> pl.Expr:
+    return text.str.to_lowercase().is_in(words)
+
+
+def flag(text: pl.Expr) -> pl.Expr:
+    plain = text.str.normalize("NFKC").str.to_lowercase().str.replace_all(" ", "", literal=True)
+    return plain.replace_strict(_FLAGS, default=None, return_dtype=pl.Boolean)
+
+
+def result(text: pl.Expr) -> pl.Expr:
+    plain = text.str.normalize("NFKC").str.to_lowercase().str.replace_all("[ ./-]", "")
+    return plain.replace_strict(_RESULTS, default=None, return_dtype=pl.String)
+
+
+def identifier(text: pl.Expr) -> pl.Expr:
+    """Without what exports put round an identifier to keep it text, and without the .0 of one that became a float."""
+    return text.str.normalize("NFKC").str.replace("""^(?:="(.*)"|'([0-9].*)|([0-9]+)\\.0)$""", "${1}${2}${3}")
+
+
+def is_ruined(text: pl.Expr) -> pl.Expr:
+    return text.str.contains(r"^[0-9](?:[.,][0-9]+[eE]\+?|[eE]\+)[0-9]{1,3}$")
+
+
+def ruined_problem(text: str, sheet: str | None, row: int, column: str) -> Problem:
+    message = (
+        f"A spreadsheet has turned {column} into the number {text}, and its last digits are lost. Export the file "
+        "again with that column formatted as text."
+    )
+    return IDENTIFIER_RUINED(message, sheet=sheet, row=row, column=column)
