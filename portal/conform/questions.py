@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import polars as pl
 
-from portal.conform import questions_history
+from portal.conform import questions_copies, questions_history, questions_values
 from portal.conform.questions_kinds import Records
 from portal.model import tables
 from portal.workspace.contents import Workspace
 
 SEARCHES = (
+    questions_copies.copied_rows,
+    questions_values.filled_down,
+    questions_values.piled_at_limits,
+    questions_values.biased_retests,
     questions_history.retested_until_pass,
     questions_history.corrected_files,
     questions_history.serials_in_two_lots,

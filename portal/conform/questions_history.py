@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 
 import polars as pl
 
+from portal.conform.order import LOCATION
 from portal.conform.questions_kinds import (
     CORRECTED,
     FACTORY,
@@ -94,7 +95,7 @@ def tested_after_receipt(records: Records) -> Iterator[Row]:
 
 
 def retested_until_pass(records: Records) -> Iterator[Row]:
-    factory = records.attempts.filter(FACTORY)
+    factory = records.attempts.filter(FACTORY).with_columns(LOCATION)
     failures = factory.filter(pl.col("status") == "fail").group_by(TEST).len("failures")
     passed = (
         factory.filter("deciding", pl.col("status") == "pass")
@@ -117,12 +118,13 @@ def retested_until_pass(records: Records) -> Iterator[Row]:
 
 def changed_values(attempts: pl.DataFrame) -> pl.DataFrame:
     """Each reading of a superseded factory file that today's files lack, beside the one that now decides (`_now`)."""
-    reading = ["text", "value", "bound", "word", "status"]
+    reading = ["text", "value", "bound", "status"]
     factory = pl.col("source") == "factory"
     old = attempts.filter(factory, "superseded").select(*TEST, *reading, *CELL, "record")
     current = attempts.filter(FACTORY).join(old, on=LOT, how="semi", nulls_equal=True)
     # A file sent again in another unit or number format has changed nothing.
-    same = [*TEST, "bound", "status", pl.col("value").round_sig_figs(6), pl.col("word").str.to_lowercase()]
+    words = pl.when(pl.col("value").is_null()).then(pl.col("text").str.strip_chars().str.to_lowercase())
+    same = [*TEST, "bound", "status", pl.col("value").round_sig_figs(6), words]
     deciding = current.filter("deciding").select(*TEST, pl.col(*reading, "file").name.suffix("_now"))
     return (
         old.join(current, on=same, how="anti", nulls_equal=True)
@@ -133,11 +135,11 @@ def changed_values(attempts: pl.DataFrame) -> pl.DataFrame:
 
 def corrected_files(records: Records) -> Iterator[Row]:
     def shown(change: Row, when: str) -> str:
-        value, bound, word, text, status = (change[key + when] for key in ("value", "bound", "word", "text", "status"))
+        value, bound, text, status = (change[key + when] for key in ("value", "bound", "text", "status"))
         if status is None:
             return "no reading"
-        if value is None or word:
-            return f"{word or text} ({status})"
+        if value is None:
+            return f"{text} ({status})"
         return f"{bound or ''}{quantity(value, records.unit(change), 6)} ({status})"
 
     now_passes = (pl.col("status") != "pass") & (pl.col("status_now") == "pass")
@@ -166,7 +168,6 @@ def particles_rising(records: Records) -> Iterator[Row]:
     names = [name for spec in specs for name, known in spec.characteristics.items() if known.iso4406]
     codes = (
         records.attempts.filter(FACTORY, pl.col("characteristic").is_in(names))
-        .with_columns(word=pl.coalesce("word", "text"))
         .filter((small < middle) | (middle < large))
         .select(*UNIT, *ROW, seen=pl.format("the cleanliness code is {}", "word"))
     )

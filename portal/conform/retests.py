@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from portal.conform.order import LOCATION
 from portal.conform.statistics import JUDGED_NUMBER, SERIES, number_scales, with_arrays
 from portal.model.numbers import figure
 from portal.model.tables import LOT, ROW, UNIT
@@ -47,6 +48,7 @@ class Pairs:
 
 
 def paired(workspace: Workspace, attempts: pl.DataFrame) -> Iterator[Pairs]:
+    attempts = attempts.with_columns(LOCATION)
     test = [*UNIT, "characteristic", "location"]
     deciding = pl.col("deciding") & ~pl.col("superseded") & JUDGED_NUMBER & pl.col("serial").is_not_null()
     buyer = attempts.filter(pl.col("source") == "buyer", deciding).select(*test, buyer="value", buyer_bound="bound")

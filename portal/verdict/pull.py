@@ -1,0 +1,58 @@
+"""The plan for inspecting one received lot, and the serials to pull."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from itertools import takewhile
+
+import polars as pl
+from polars import col
+
+from portal.model.base import nearest
+from portal.model.spec import Sampling
+from portal.model.tables import LOT
+from portal.stats.sampling import Severity, draw, severity_after
+from portal.verdict.samples import switching_history
+from portal.workspace.contents import Workspace
+
+
+@dataclass(frozen=True)
+class IncomingLot:
+    supplier: str
+    lot: str
+    size: int
+    history: list[bool]
+    """Whether each earlier lot of this supplier and part was accepted."""
+    plans: dict[str, Sampling]
+    """The spec's, by characteristic."""
+    joining_runs: dict[str, str | None]
+    """Of each shipped serial in the factory's records."""
+
+    @property
+    def severity(self) -> Severity:
+        return severity_after(self.history)
+
+    def pull(self, size: int) -> list[str]:
+        """The draw does not depend on any result, so it stays the same once the re-tests are in."""
+        return draw(self.joining_runs, size, f"{self.supplier}/{self.lot}")
+
+
+def incoming_lot(workspace: Workspace, lots: pl.DataFrame, units: pl.DataFrame, supplier: str, lot: str) -> IncomingLot:
+    """Raises LookupError, with the nearest name, for a supplier or lot that the workspace does not have."""
+    theirs = lots.filter(supplier=supplier).sort("received", *LOT, nulls_last=True).to_dicts()
+    if not theirs:
+        raise _unknown(f"There is no supplier {supplier}.", supplier, lots["supplier"])
+    if (row := next((row for row in theirs if row["lot"] == lot), None)) is None:
+        raise _unknown(f"{supplier} has no lot {lot}.", lot, lots.filter(supplier=supplier)["lot"])
+    earlier = (other for other in takewhile(lambda other: other is not row, theirs) if other["part"] == row["part"])
+    spec = workspace.specs.get((row["part"], row["revision"]))
+    plans = {name: known.sampling for name, known in spec.characteristics.items() if known.sampling} if spec else {}
+    recorded = workspace.records.filter(~col("superseded"), source="factory", supplier=supplier, lot=lot)
+    shipped = units.filter("shipped", supplier=supplier, lot=lot).join(recorded, on="serial", how="semi")
+    runs = dict(shipped.select("serial", "joining_run").iter_rows())
+    return IncomingLot(supplier, lot, row["quantity"] or len(runs), switching_history(earlier), plans, runs)
+
+
+def _unknown(message: str, name: str, known: pl.Series) -> LookupError:
+    near = nearest(name, known.drop_nulls().unique().sort())
+    return LookupError(f"{message} " + (f"Did you mean {near}?" if near else "`portal assess` lists the lots."))

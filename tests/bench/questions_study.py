@@ -1,0 +1,58 @@
+"""How often honest and doctored lots raise a statistical question.
+
+    python -m tests.bench.questions_study [--lots 500] [--seed 1]
+
+Exits with 1 if over 2% of the honest lots of any kind raise one, or under 90% of the doctored lots do.
+"""
+
+import argparse
+import tempfile
+from collections import Counter, defaultdict
+from pathlib import Path
+
+from portal.conform.judge import judge
+from portal.conform.questions import ask
+from portal.workspace.load import load_workspace
+from tests.bench.questions_lots import DOCTORINGS, HONEST, write_suppliers
+from tests.workspaces import TODAY
+
+
+def study(root, kinds, lots_each, seed):
+    """For each kind, the codes of the statistical questions that each of its lots raised."""
+    studied = write_suppliers(root, kinds, lots_each, seed)
+    workspace = load_workspace(root, cache=False, as_of=TODAY)
+    judged = judge(workspace)
+    assert not [problem for problem in workspace.problems + judged.problems if problem.severity == "error"]
+    questions = ask(workspace, judged.attempts, judged.units).filter("statistical")
+    codes, raised = defaultdict(set), defaultdict(list)
+    for supplier, lot, code in questions.select("supplier", "lot", "code").iter_rows():
+        codes[supplier, lot].add(code)
+    for lot, kind in studied.items():
+        raised[kind].append(codes[lot])
+    return raised
+
+
+def share_asked(lots):
+    return sum(map(bool, lots)) / len(lots)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--lots", type=int, default=500, help="of each kind")
+    parser.add_argument("--seed", type=int, default=1)
+    options = parser.parse_args()
+    raised = {}
+    for number, kind in enumerate((*HONEST, *DOCTORINGS)):
+        with tempfile.TemporaryDirectory() as folder:
+            lots = raised[kind] = study(Path(folder), [kind], options.lots, (options.seed, number))[kind]
+        codes = Counter(code for lot in lots for code in lot)
+        print(f"{kind:44}{len(lots):6} lots {share_asked(lots):7.1%}  {dict(codes)}", flush=True)
+    honest, doctored = ([lot for kind in kinds for lot in raised[kind]] for kinds in (HONEST, DOCTORINGS))
+    print(
+        f"Honest: {share_asked(honest):.2%} of {len(honest)}. Doctored: {share_asked(doctored):.1%} of {len(doctored)}."
+    )
+    return int(max(share_asked(raised[kind]) for kind in HONEST) > 0.02 or share_asked(doctored) < 0.9)
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())
