@@ -22,6 +22,7 @@ from portal.ledger.facts import (
     root_of,
     specs_of,
 )
+from portal.ledger.standing import reading_of, standings
 from portal.ledger.state import Ledger
 from portal.ledger.store import writing
 from portal.model.numbers import listed
@@ -77,11 +78,27 @@ def decide(facts: Facts, *proposals: Proposal) -> list[Decision]:
     return decisions
 
 
+def standing_decisions(facts: Facts, asked: Proposal) -> list[tuple[Decision, str | None]]:
+    """The decisions about a supplier or one of its lots, each with what has made it stale."""
+    if asked.why or asked.note or asked.replaces or any(_given(asked, detail) for detail in _DETAILS):
+        invalid(f"Say what was decided with --action: {', '.join(_TAKES)}.")
+    supplier = find_supplier(facts, asked.supplier)
+    lot = None if asked.lot is None else find_lot(facts, supplier, asked.lot)
+    stands = standings(facts.ledger, facts.lots, facts.checks).values()
+    stale = {ruling.decision.number: ruling.stale for standing in stands for ruling in standing.dispositions}
+    own = (d for d in facts.ledger.decisions if d.supplier == supplier and (lot is None or d.lot in (None, lot)))
+    return [(decision, stale.get(decision.number)) for decision in own]
+
+
+def _given(proposal: Proposal, detail: str) -> bool:
+    return getattr(proposal, detail) not in (None, (), [])
+
+
 def _checked(facts: Facts, proposal: Proposal) -> Decision:
     if not proposal.why.strip():
         invalid("A decision needs its reason. Give it with --why.")
     for detail in _DETAILS:
-        if getattr(proposal, detail) not in (None, (), []) and detail not in _TAKES[proposal.action]:
+        if _given(proposal, detail) and detail not in _TAKES[proposal.action]:
             invalid(f"--{detail.removesuffix('s')} does not go with {proposal.action}. Leave it out.")
     supplier = find_supplier(facts, proposal.supplier)
     lot = None if proposal.lot is None else find_lot(facts, supplier, proposal.lot)
@@ -181,7 +198,7 @@ def _dispute(facts: Facts, draft: Decision) -> Decision:
         what = f"{listed(draft.characteristics) or 'anything'} on {listed(sound) or f'lot {draft.lot}'}"
         invalid(f"No reading of {what} counts against {draft.supplier}.")
     changes = {
-        "readings": tuple(found.select("serial", "characteristic", "text").iter_rows()),
+        "readings": tuple(map(reading_of, found.iter_rows(named=True))),
         "serials": tuple(found["serial"].drop_nulls().unique(maintain_order=True)),
         "characteristics": tuple(found["characteristic"].unique(maintain_order=True)),
     }

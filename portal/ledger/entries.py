@@ -204,7 +204,7 @@ class Decision(Entry):
     max: float | None = None
     """How far a concession lets the value go, in the spec's unit."""
     readings: tuple[tuple[str | None, str, str | None], ...] = ()
-    """The serial, characteristic and text of each reading disputed, struck or upheld."""
+    """The serial, characteristic and result of each reading disputed, struck or upheld."""
     finding: str | None = None
     question: str | None = None
     replaces: str | None = None

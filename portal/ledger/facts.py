@@ -87,7 +87,7 @@ def find_serials(facts: Facts, supplier: str, lots: Sequence[str], names: Iterab
 
 
 def _has_unrecorded(facts: Facts, own: pl.Expr) -> bool:
-    return not facts.lots.filter(own, (pl.col("missing") > 0) | pl.col("factory_verdict").is_null()).is_empty()
+    return not facts.lots.filter(own, (pl.col("missing") > 0) | pl.col("quantity").is_null()).is_empty()
 
 
 def find_characteristics(specs: Iterable[Spec], names: Iterable[str]) -> tuple[str, ...]:

@@ -40,6 +40,9 @@ class Proof(Model):
             "watching": f"too early to tell: {clear} of {self.needed} lots are clear",
         }[self.state]
 
+    def document(self) -> dict[str, object]:
+        return {"state": self.state, **self.model_dump()}
+
 
 def proof(facts: Facts, complaint: Complaint) -> Proof | None:
     """Over the next lots of the same part that were received after closure. None unless it was upheld."""

@@ -117,9 +117,15 @@ def marks(ledger: Ledger, lots: pl.DataFrame, checks: pl.DataFrame) -> pl.DataFr
     # A mark clings to the reading that was disputed: a later reading of the same serial is new evidence.
     last = {(d.supplier, d.lot, *reading): d for d in ledger.decisions if d.action in _MARK for reading in d.readings}
     for row in (row for of_supplier in open_checks.values() for row in of_supplier):
-        if word := last.get(tuple(row[name] for name in (*tables.UNIT, "characteristic", "text"))):
+        if word := last.get((row["supplier"], row["lot"], *reading_of(row))):
             rows.append(row | {"mark": _MARK[word.action], "decision": word.number})
     return tables.from_rows(({name: row[name] for name in MARKS} for row in rows), MARKS)
+
+
+def reading_of(check: Row) -> tuple[str | None, str, str | None]:
+    """A check's serial, characteristic and result, whatever file and unit it came in."""
+    number = None if check["value"] is None else f"{check['bound'] or ''}{check['value']:.8g}"
+    return check["serial"], check["characteristic"], check["why"] or check["word"] or number
 
 
 def finding_marks(ledger: Ledger) -> dict[tuple[str, str], str]:

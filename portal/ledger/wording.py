@@ -1,18 +1,55 @@
-"""Decisions and money in words."""
+"""Decisions, a complaint's history and money in words."""
 
 from __future__ import annotations
 
+import datetime as dt
 from collections.abc import Sequence
+from dataclasses import dataclass
 
-from portal.ledger.entries import Decision
+from portal.ledger.entries import Amendment, Closure, Decision, Response
+from portal.ledger.state import Complaint
 from portal.model.numbers import counted, figure, listed
 
 _VERBS = {"return": "Return", "sort": "Sort", "scrap": "Scrap", "release": "Release"}
 _ANSWERS = {"dispute": "The supplier disputes", "strike": "Struck from the supplier's account:", "uphold": "Upheld:"}
 
 
+@dataclass(frozen=True)
+class Event:
+    on: dt.date
+    text: str
+    by: str | None = None
+    note: str | None = None
+
+
 def money(amount: float | None, currency: str | None) -> str | None:
     return None if amount is None else f"{amount:,.2f} {currency or ''}".strip()
+
+
+def history(complaint: Complaint) -> tuple[Event, ...]:
+    request = complaint.request
+    overridden = request.override and f"Opened against the evidence: {request.override}"
+    note = " ".join(filter(None, (overridden, request.note))) or None
+    sequels = sorted((*complaint.amendments, *complaint.responses, *complaint.closures), key=lambda entry: entry.on)
+    later = (Event(e.on, _told(e, complaint.currency), e.by, e.note) for e in sequels)
+    return Event(request.on, "Opened.", request.by, note), *(event for event in later if event.text or event.note)
+
+
+def _told(entry: Amendment | Response | Closure, currency: str | None) -> str:
+    facts: dict[str, object]
+    if isinstance(entry, Amendment):
+        start = ""
+        facts = {"Containment is now due": entry.containment_due, "The answer is now due": entry.response_due}
+        facts |= {"The claim is now": money(entry.cost_claimed, currency), "Return number": entry.rma}
+    elif isinstance(entry, Response):
+        start = "Answered with root cause and corrective action." if entry.complete else "Interim answer."
+        facts = {"Contained on": entry.contained, "Fix in force from": entry.fixed}
+        facts |= {"Cost accepted": money(entry.cost_agreed, currency)}
+    else:
+        start = f"Closed as {entry.outcome}."
+        facts = {"Cost agreed": money(entry.cost_agreed, currency)}
+        facts |= {"Cost recovered": money(entry.cost_recovered, currency)}
+    return " ".join([start, *(f"{what} {value}." for what, value in facts.items() if value)]).strip()
 
 
 def describe(decision: Decision, serials: Sequence[str] | None = None, *, rest: bool = False) -> str:

@@ -1,0 +1,104 @@
+"""`portal decide`: dispositions, concessions and the answers to disputes."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from portal.cli.common import AsOf, Json, assessed, print_json, print_table, refusals, say
+from portal.cli.recording import By, Day, Note, Serials, day, day_option, number_option, who
+
+app = typer.Typer()
+Action = Literal["return", "sort", "scrap", "release", "concession", "dispute", "strike", "uphold", "ask", "void"]
+
+
+@app.command()
+def decide(
+    ctx: typer.Context,
+    supplier: str,
+    lot: Annotated[str | None, typer.Argument(help="Leave it out for a concession in advance.")] = None,
+    action: Annotated[Action | None, typer.Option(help="What was decided. Without it, list what stands.")] = None,
+    why: Annotated[str, typer.Option(help="The reason. The supplier sees it only for a dispute.")] = "",
+    serial: Serials = None,
+    characteristic: Annotated[list[str] | None, typer.Option(help="What is conceded or struck. Repeatable.")] = None,
+    quantity: Annotated[int | None, typer.Option(min=1, help="A concession covers at most this many units.")] = None,
+    since: Annotated[Day, day_option("--since", "A concession covers lots received from this day.")] = None,
+    until: Annotated[Day, day_option("--until", "A concession covers lots received up to this day.")] = None,
+    low: Annotated[float | None, number_option("--min", "The lowest value conceded, in the spec's unit.", None)] = None,
+    high: Annotated[float | None, number_option("--max", "The highest value conceded.", None)] = None,
+    part: Annotated[str | None, typer.Option(help="A concession in advance covers only this part.")] = None,
+    finding: Annotated[str | None, typer.Option(metavar="ID", help="The burn-in finding in dispute.")] = None,
+    question: Annotated[str | None, typer.Option(metavar="ID", help="The question to put in the pack.")] = None,
+    form: Annotated[Path | None, typer.Option(help="Record the disputes in a filled dispute form.")] = None,
+    replaces: Annotated[str | None, typer.Option(metavar="NUMBER", help="The decision that this corrects.")] = None,
+    note: Note = None,
+    by: By = None,
+    as_of: AsOf = None,
+    as_json: Json = False,
+) -> None:
+    """Record who decided what about a lot, and why. The verdict stays what the evidence says.
+
+    \b
+    Examples:
+      portal decide altura L2402 --action return --serial A-17 --why "Leaks"
+      portal decide altura L2402 --action concession --characteristic flatness --quantity 2 --why "Trial build"
+      portal decide altura L2402 --action strike --serial A-17 --why "Our gauge was out"
+      portal decide altura L2402
+    """
+    from portal.ledger import decisions
+    from portal.ledger.wording import describe
+
+    assessment = assessed(ctx, as_of, as_json)
+    proposal = decisions.Proposal(
+        action=action or "dispute",
+        supplier=supplier,
+        lot=lot,
+        why=why,
+        by=who(by),
+        note=note,
+        serials=serial or (),
+        characteristics=characteristic or (),
+        part=part,
+        quantity=quantity,
+        since=day(since),
+        until=day(until),
+        min=low,
+        max=high,
+        finding=finding,
+        question=question,
+        replaces=replaces,
+    )
+    with refusals(as_json):
+        if form:
+            from portal.publish.complaint_replies import disputes_in
+
+            made = decisions.decide(assessment, *disputes_in(form, assessment, proposal))
+        elif action:
+            made = decisions.decide(assessment, proposal)
+        else:
+            listed = decisions.standing_decisions(assessment, proposal)
+    if form or action:
+        listed = [(decision, None) for decision in made]
+    if as_json:
+        rows = [d.model_dump(mode="json") | {"text": describe(d), "stale": stale} for d, stale in listed]
+        print_json({"format": 1, "decisions": rows, "problems": []})
+    elif not listed:
+        say("Nothing has been decided.")
+    else:
+        print_table(
+            ("Number", "On", "Lot", "Verdict then", "Decision", "Why", "By"),
+            (
+                (
+                    d.number,
+                    d.on,
+                    d.lot,
+                    d.basis and d.basis.verdict,
+                    describe(d) + (f" Stale: {stale}." if stale else ""),
+                    d.why,
+                    d.by,
+                )
+                for d, stale in listed
+            ),
+        )
