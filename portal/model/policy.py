@@ -112,4 +112,4 @@ class Targets(Model):
     record_completeness: Annotated[StrictFloat, Field(ge=0, le=1)] | None = None
     on_time: Annotated[StrictFloat, Field(ge=0, le=1)] | None = None
     response_days: Amount | None = None
-    """Most days from a complaint to the supplier's first answer."""
+    """Most days from a complaint to its root cause and corrective action."""

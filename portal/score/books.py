@@ -15,7 +15,7 @@ from portal.score.evidence import Evidence
 from portal.score.lots import lot_accounts
 from portal.score.period import Period
 
-_FRAMES = ("lots", "defects", "deliveries", "escapes", "complaints", "supplied")
+_FRAMES = ("lots", "defects", "deliveries", "escapes", "complaints", "supplied", "purchases", "complained")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -31,6 +31,10 @@ class Books:
     complaints: pl.DataFrame
     supplied: pl.DataFrame
     """All lots up to the period's end: those that an escape can come from."""
+    purchases: pl.DataFrame
+    """The deliveries of new units, of any period."""
+    complained: pl.DataFrame
+    """The `number`, supplier and lot of each lot that a complaint of any period names."""
 
     @classmethod
     def of(cls, evidence: Evidence) -> Books:
@@ -49,6 +53,8 @@ class Books:
             escapes=escapes(evidence, lots),
             complaints=complaints,
             supplied=lots,
+            purchases=workspace.receipts.filter(pl.col("received").is_not_null(), kind="new"),
+            complained=complaints.select("number", "supplier", lot="lots").explode("lot").drop_nulls(),
         )
 
     def during(self, period: Period) -> Books:
@@ -71,9 +77,10 @@ class Books:
     def of_part(self, part: str) -> Books:
         supplied = self.supplied.filter(part=part)
         theirs = supplied.select(LOT)
-        about = self.complaints.select("supplier", "number", lot="lots").explode("lot").join(theirs, on=LOT)
+        about = self.complained.join(theirs, on=LOT)
         return replace(
             self,
+            suppliers=tuple(sorted(set(self.lots.filter(part=part)["supplier"]))),
             lots=self.lots.filter(part=part),
             defects=self.defects.join(theirs, on=LOT, how="semi", maintain_order="left"),
             deliveries=self.deliveries.filter(part=part),

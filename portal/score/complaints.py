@@ -16,7 +16,7 @@ COMPLAINTS: tables.Schema = {
     "lots": tables.NAMES,
     **dict.fromkeys(("opened", "response_due", "responded", "closed"), pl.Date),
     "response_days": pl.Int64,
-    "days_waiting": pl.Int64,  # of one that is still unanswered
+    "days_taken": pl.Int64,  # until the answer, else until the closure or today
     "overdue": pl.Boolean,
     "charged": pl.Boolean,  # it counts in the score and in the costs
     **dict.fromkeys(("steps_met", "steps_due"), pl.Int64),
@@ -54,7 +54,7 @@ def _account(complaint: Complaint, as_of: dt.date) -> dict[str, Any]:
         "responded": responded,
         "closed": complaint.closed,
         "response_days": max((responded - complaint.opened).days, 0) if responded else None,
-        "days_waiting": max((as_of - complaint.opened).days, 0) if complaint.status == "open" else None,
+        "days_taken": max(((responded or complaint.closed or as_of) - complaint.opened).days, 0),
         "overdue": bool(complaint.overdue(as_of)),
         "charged": charged,
         "steps_met": sum(steps),

@@ -7,7 +7,6 @@ import polars as pl
 from portal.ledger.standing import finding_marks
 from portal.model import tables
 from portal.model.tables import LOT, UNIT
-from portal.score.complaints import is_escape
 from portal.score.evidence import Evidence
 
 # One unit, when it was first found. A plate with no serial is known by its place.
@@ -88,22 +87,34 @@ def _burnin(evidence: Evidence) -> pl.DataFrame:
 
 
 def _field(evidence: Evidence) -> pl.DataFrame:
-    return evidence.workspace.field_failures.with_columns(stage=pl.lit("field"), what=pl.col("failure"))
+    """One with no serial is known to a complaint by its row."""
+    upheld = pl.DataFrame(
+        [
+            (c.supplier, line.lot, line.file, line.row, c.number, c.request.severity == "critical")
+            for c in evidence.ledger.complaints
+            for line in c.request.lines
+            if c.outcome == "upheld" and line.status == "field" and line.serial is None
+        ],
+        {**dict.fromkeys((*LOT, "file"), pl.String), "row": pl.Int64, "complaint": pl.String, "critical": pl.Boolean},
+        orient="row",
+    )
+    return evidence.workspace.field_failures.join(
+        upheld.unique([*LOT, "file", "row"], keep="first"), on=[*LOT, "file", "row"], how="left"
+    ).with_columns(stage=pl.lit("field"), what=pl.col("failure"), charged=pl.col("complaint").is_not_null())
 
 
 def _upheld(evidence: Evidence) -> pl.DataFrame:
     """The units of upheld complaints, which stay charged whatever becomes of the logs and records."""
     rows = []
-    for complaint in filter(is_escape, evidence.ledger.complaints):
+    for complaint in evidence.ledger.complaints:
         request = complaint.request
-        plates = [plate for finding in request.findings for plate in finding.plates]
-        hot = {(plate.lot, plate.serial) for plate in plates if plate.flagged}
-        otherwise = {(item.lot, item.serial) for item in (*request.lines, *plates)}
+        hot = ((p, "burn-in", f.cause) for f in request.findings for p in f.plates if p.flagged)
+        failed = ((line, "field", line.label) for line in request.lines if line.status == "field")
         rows += [
-            {"supplier": complaint.supplier, "lot": lot, "serial": serial, "found": complaint.opened}
-            | {"stage": "burn-in" if (lot, serial) in hot else "field", "what": request.subject}
-            | {"complaint": complaint.number, "charged": True, "critical": request.severity == "critical"}
-            for lot, serial in request.units
-            if complaint.outcome == "upheld" and ((lot, serial) in hot or (lot, serial) not in otherwise)
+            {"supplier": complaint.supplier, "lot": unit.lot, "serial": unit.serial, "stage": stage, "what": what}
+            | {"found": complaint.opened, "complaint": complaint.number}
+            | {"charged": True, "critical": request.severity == "critical"}
+            for unit, stage, what in (*hot, *failed)
+            if complaint.outcome == "upheld" and unit.serial
         ]
     return tables.from_rows(rows, ESCAPES)

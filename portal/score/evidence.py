@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import datetime as dt
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import polars as pl
 
@@ -22,3 +22,7 @@ class Evidence:
     gpus: pl.DataFrame
     findings: pl.DataFrame
     ledger: Ledger
+
+    @classmethod
+    def within(cls, assessment: object) -> Evidence:
+        return cls(**{field.name: getattr(assessment, field.name) for field in fields(cls)})

@@ -27,6 +27,7 @@ ACCOUNTS: tables.Schema = {
     "charged": pl.Float64,  # defective + unproven - relief
     "credit": pl.Float64,  # 1 for a lot that the score takes as accepted; null for one that it does not count
     **dict.fromkeys(("critical_failure", "critical_unproven", "disputed"), pl.Boolean),
+    "specified": pl.Boolean,  # false where the buyer has no spec to judge it by: it then counts for nothing
 }
 
 
@@ -36,7 +37,13 @@ def lot_accounts(evidence: Evidence, defects: pl.DataFrame) -> pl.DataFrame:
     lots = _with_counts(_received(evidence), evidence, counted)
     lots = _with_concessions(lots, evidence, counted)
     lots = _with_critical_marks(_with_credit(_with_ledger_marks(lots, evidence), evidence, defects), evidence)
-    return tables.shaped(lots.filter(pl.col("samples") < pl.col("quantity")), ACCOUNTS).sort("received", *LOT)
+    bought, specified = lots.filter(pl.col("samples") < pl.col("quantity")), pl.col("allowed").is_not_null()
+    unjudged = bought.filter(~specified).select(*LOT, "part", "revision", "verdict", "received", "quantity")
+    blank = tables.shaped(unjudged, ACCOUNTS).with_columns(
+        pl.col(pl.Int64, pl.Float64).exclude("credit").fill_null(0), pl.col(pl.Boolean).fill_null(False)
+    )
+    judged = bought.filter(specified).with_columns(specified=True)
+    return tables.stacked([judged, blank], ACCOUNTS).sort("received", *LOT)
 
 
 def _received(evidence: Evidence) -> pl.DataFrame:

@@ -8,9 +8,17 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from portal.model import tables
 from portal.model.policy import Costs
-from portal.model.tables import LOT
+from portal.model.tables import LOT, UNIT
 from portal.score.books import Books
+
+UNCLAIMED: tables.Schema = {
+    **dict.fromkeys((*LOT, "item"), pl.String),
+    "units": pl.Int64,
+    **dict.fromkeys(("rate", "amount"), pl.Float64),
+    "currency": pl.String,
+}
 
 
 @dataclass(frozen=True)
@@ -49,7 +57,7 @@ class Cost:
     pending: Money
     """Claimed in complaints that rest on no breach of the spec and are not yet upheld."""
     unclaimed: Money
-    """The price of defective units, and the sorting of rejected lots, that no complaint covers."""
+    """What breaches have cost in lots that no complaint names."""
     good_parts: int
     """Of the lots with a price."""
     price_per_good: Money
@@ -57,16 +65,16 @@ class Cost:
     """With what was claimed and not recovered."""
 
 
-def cost_of(books: Books, receipts: pl.DataFrame) -> Cost:
-    """Of one supplier. `receipts` are all deliveries, since a lot's later ones belong to the period of its first."""
+def cost_of(books: Books) -> Cost:
+    """Of one supplier. Spend goes with the lot, so a lot's later deliveries belong to the period of its first."""
     costs, charged = books.costs, books.complaints.filter("charged")
-    bought = receipts.filter(pl.col("received").is_not_null(), kind="new").join(books.lots, on=LOT, how="semi")
-    paid = bought.select(*LOT, amount=pl.col("quantity") * pl.col("unit_price"), currency="currency")
-    priced = paid.filter(pl.col("amount").is_not_null().all().over(LOT))
+    standing = books.complaints.filter(pl.col("status") != "withdrawn")
+    paid = purchases(books)
+    judged = paid.join(books.lots.filter("specified"), on=LOT, how="semi")
+    priced = judged.filter(pl.col("amount").is_not_null().all().over(LOT))
     good = int(books.lots.join(priced, on=LOT, how="semi")["good"].sum())
-    outlay = list(priced.select("amount", "currency").iter_rows())
-    lost = charged.select((pl.col("claimed") - pl.col("recovered").fill_null(0)).clip(0), "currency").iter_rows()
-    undecided = books.complaints.filter(~pl.col("charged"), pl.col("status") != "withdrawn")
+    outlay = priced.select("amount", "currency").rows()
+    lost = charged.select((pl.col("claimed") - pl.col("recovered").fill_null(0)).clip(0), "currency").rows()
 
     def summed(rows: pl.DataFrame, column: str) -> Money:
         return Money.of(rows.select(column, "currency").iter_rows(), costs)
@@ -74,11 +82,47 @@ def cost_of(books: Books, receipts: pl.DataFrame) -> Cost:
     return Cost(
         spend=summed(paid, "amount"),
         claimed=summed(charged, "claimed"),
-        agreed=summed(books.complaints, "agreed"),
-        recovered=summed(books.complaints, "recovered"),
-        pending=summed(undecided, "claimed"),
-        unclaimed=Money(),
+        agreed=summed(standing, "agreed"),
+        recovered=summed(standing, "recovered"),
+        pending=summed(standing.filter(~pl.col("charged")), "claimed"),
+        unclaimed=summed(unclaimed(books), "amount"),
         good_parts=good,
         price_per_good=Money.of(outlay, costs).per(good),
         cost_per_good=Money.of([*outlay, *lost], costs).per(good),
     )
+
+
+def purchases(books: Books) -> pl.DataFrame:
+    """The receipts behind the spend, each with its `amount`."""
+    bought = books.purchases.join(books.lots, on=LOT, how="semi", maintain_order="left")
+    return bought.with_columns(amount=pl.col("quantity") * pl.col("unit_price"))
+
+
+def unclaimed(books: Books) -> pl.DataFrame:
+    """What breaches of the spec have cost in lots that no complaint names, at the rates that a complaint uses."""
+    rates, named = books.costs, books.complained
+    failures = books.defects.filter(~pl.col("mark").is_in(["struck", "conceded"]).fill_null(False))
+    mounted = books.escapes.filter("charged")
+    units = pl.concat([failures.drop_nulls("serial").select(UNIT), mounted.select(UNIT)])
+    units = units.filter(pl.col("serial").is_null() | pl.struct(UNIT).is_first_distinct())
+    prices = books.purchases.filter(pl.col("unit_price") > 0).sort("unit_price").unique(LOT, keep="first")
+    rejected = books.lots.filter(verdict="reject").join(failures, on=LOT, how="semi")
+    items = (
+        units.group_by(LOT)
+        .len("units")
+        .join(prices, on=LOT)
+        .with_columns(item=pl.lit("Defective units"), rate="unit_price"),
+        _at_rate(mounted.group_by(LOT).len("units"), "Replacing mounted plates", rates.reseat),
+        _at_rate(rejected.select(*LOT, units="quantity"), "Sorting", rates.sorting),
+    )
+    return (
+        tables.stacked(items, UNCLAIMED)
+        .join(named, on=LOT, how="anti")
+        .with_columns(amount=pl.col("units") * pl.col("rate"), currency=pl.coalesce("currency", pl.lit(rates.currency)))
+        .filter(pl.col("amount") > 0)
+        .sort(*LOT, "item")
+    )
+
+
+def _at_rate(lots: pl.DataFrame, item: str, rate: float | None) -> pl.DataFrame:
+    return lots.with_columns(item=pl.lit(item), rate=pl.lit(rate, pl.Float64))

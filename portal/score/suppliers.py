@@ -122,7 +122,7 @@ def figures(books: Books) -> Figures:
         accepted=Share(accepted, accepted + rejected.height),
         held=lots.filter(verdict="hold").height,
         first_pass=Share(total(lots, "first_pass"), total(lots, "first_tested")),
-        recorded=Share(total(lots, "recorded"), total(lots, "quantity")),
+        recorded=Share(total(lots, "recorded"), total(lots.filter("specified"), "quantity")),
         on_time=Share(int(on_time.sum()), on_time.count()),
         overdue_orders=books.deliveries["received"].null_count(),
         burnin_escapes=books.escapes.filter(stage="burn-in").height,

@@ -1,0 +1,56 @@
+"""All that a review says of one supplier, and how suppliers rank."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+import polars as pl
+
+from portal.model.policy import Scoring, Targets
+from portal.score.books import Books
+from portal.score.money import Cost, cost_of
+from portal.score.suppliers import Figures, figures
+from portal.score.targets import Target, judge_targets
+
+
+@dataclass(frozen=True)
+class Statement:
+    """A closed period stores these. In them and in what they hold, a field may be added with a default, never changed."""
+
+    figures: Figures
+    cost: Cost
+    targets: tuple[Target, ...]
+    part: str | None
+    """The one that it delivered most of, and is ranked on."""
+
+    @property
+    def supplier(self) -> str:
+        return self.figures.supplier
+
+    @property
+    def ranked(self) -> bool:
+        return self.figures.rating.score is not None and not self.figures.rating.provisional
+
+
+def statements(books: Books, targets: Mapping[str, Targets]) -> dict[str, Statement]:
+    return {name: _statement(books.of_supplier(name), targets.get(name, Targets())) for name in books.suppliers}
+
+
+def _statement(books: Books, targets: Targets) -> Statement:
+    own = figures(books)
+    parts = books.lots.group_by("part").agg(pl.col("new").sum()).sort("new", "part", descending=[True, False])["part"]
+    return Statement(own, cost_of(books), judge_targets(targets, books, own), parts[0] if len(parts) else None)
+
+
+def ranks(found: Iterable[Statement], scoring: Scoring) -> dict[str, int]:
+    """Among suppliers of the same part, by grade and then by score, so that a cap cannot be outscored."""
+    places = {
+        s.supplier: (s.part, scoring.grades.index(s.figures.rating.grade or ""), -(s.figures.rating.score or 0))
+        for s in found
+        if s.ranked
+    }
+    return {
+        name: 1 + sum(other[0] == place[0] and other[1:] < place[1:] for other in places.values())
+        for name, place in places.items()
+    }
