@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import datetime as dt
 import tomllib
-from importlib import resources
 from typing import Any
 
 import tomli_w
 
 from portal.demo import story
 from portal.demo.text import Files, Row, csv_bytes
+from portal.workspace.starter import starter_spec
 
 _README = f"""\
 # A made-up workspace
@@ -89,19 +89,15 @@ def office_files() -> Files:
     return {name: text.encode() for name, text in texts.items()} | {"receipts/receipts.csv": _receipts()}
 
 
-def _starter(name: str) -> str:
-    return resources.files("portal.schemas").joinpath(name).read_text(encoding="utf-8")
-
-
 def _specs() -> dict[str, str]:
     """Revision B has the starter's limits, and revision A was looser."""
-    old, new = (tomllib.loads(_starter("cold-plate.toml")) for _ in range(2))
+    old, new = (tomllib.loads(starter_spec("cold-plate")) for _ in range(2))
     old["characteristics"]["flatness"]["max"] = 30
     old["characteristics"]["largest_particle"]["max"] = 150
     del old["characteristics"]["flow_dp"]["guard_band"]
     new |= {"revision": "B", "effective_from": story.REVISION_B_FROM}
     revisions = {f"specs/CP-700-{spec['revision']}.toml": _toml(spec) for spec in (old, new)}
-    return revisions | {"specs/GB-8-A.toml": _starter("gpu-board.toml")}
+    return revisions | {"specs/GB-8-A.toml": starter_spec("gpu-board")}
 
 
 def _profiles() -> dict[str, str]:

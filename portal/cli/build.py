@@ -1,0 +1,55 @@
+"""`portal build`."""
+
+from __future__ import annotations
+
+import datetime as dt
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from portal.cli.common import AsOf, Json, finish, folder, print_json, progress, refusals, say, today
+
+app = typer.Typer()
+
+Open = Annotated[bool, typer.Option("--open", help="Show the site in the browser.")]
+NoPdf = Annotated[bool, typer.Option("--no-pdf", help="A site without PDFs, which is many times quicker to build.")]
+
+
+@app.command()
+def build(
+    ctx: typer.Context,
+    show: Open = False,
+    no_pdf: NoPdf = False,
+    jobs: Annotated[int | None, typer.Option(min=1, help="Use at most this many cores. Default: all.")] = None,
+    as_json: Json = False,
+    as_of: AsOf = None,
+) -> None:
+    """Write site/: what needs you today, and a scorecard for every lot and supplier.
+
+    Only what has changed is written again.
+
+    Example: portal -C workspace build --open
+    """
+    build_and_report(folder(ctx), today(ctx, as_of), show=show, no_pdf=no_pdf, as_json=as_json, jobs=jobs)
+
+
+def build_and_report(
+    root: Path, as_of: dt.date, *, show: bool, no_pdf: bool, as_json: bool, jobs: int | None = None
+) -> None:
+    from portal.publish.site import build_site
+
+    with refusals(as_json), progress() as report:
+        built = build_site(root, as_of, pdfs=not no_pdf, workers=jobs, progress=report)
+    front = built.site / "index.html"
+    if as_json:
+        files = {"written": built.written, "removed": built.removed, "unchanged": built.unchanged}
+        print_json({"format": 1, "site": built.site, **files, "problems": [vars(p) for p in built.problems]})
+    elif built.written or built.removed:
+        removed = f", {len(built.removed):,} removed" if built.removed else ""
+        say(f"Built {front}: {len(built.written):,} written, {built.unchanged:,} unchanged{removed}.")
+    else:
+        say(f"{front} is up to date.")
+    if show:
+        typer.launch(front.resolve().as_uri())
+    finish(built.problems)

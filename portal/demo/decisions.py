@@ -1,0 +1,53 @@
+"""What the demo's quality engineer did about it all: the ledger."""
+
+from __future__ import annotations
+
+import datetime as dt
+from dataclasses import replace
+from pathlib import Path
+
+from portal.assessment import Assessment
+from portal.demo.story import ALDERMOOR, BRENNWALD, CORVANE, TODAY, day
+from portal.ledger.complaints import close, open_complaint, respond
+from portal.ledger.decisions import Proposal, decide
+from portal.ledger.state import read_ledger
+from portal.pipeline import assess
+
+BY = "quality engineer"
+
+
+def write_ledger(root: Path) -> None:
+    assessment = assess(root, as_of=TODAY)
+
+    def on(date: dt.date) -> Assessment:
+        return replace(assessment, as_of=date, ledger=read_ledger(root))
+
+    def failed(lot: str) -> list[str]:
+        return assessment.units.filter(lot=lot, status="fail", shipped=True)["serial"].to_list()
+
+    why = "It leaks above the limit. The other plates of the lot were tested again and hold."
+    decide(on(day(4, 21)), Proposal("return", ALDERMOOR, "A2603", why, BY, serials=failed("A2603")))
+    leak, _ = open_complaint(on(day(4, 21)), ALDERMOOR, "A2603", by=BY)
+    answers = {
+        "containment": "All plates in stock were leak tested again. No other leak was found.",
+        "root_cause": "The leak station still held the limit of another part, and printed PASS.",
+        "corrective_action": "The station now loads its limit from the scanned part number.",
+    }
+    respond(root, leak.number, on=day(4, 30), answers=answers, contained=day(4, 22), fixed=day(4, 28), by=BY)
+    close(root, leak.number, "upheld", on=day(5, 20), cost_agreed=leak.cost_claimed, cost_recovered=leak.cost_claimed)
+
+    why = "Both plates are within revision A, and thermal engineering accepts up to 28 µm."
+    concession = Proposal("concession", BRENNWALD, "B-0209", why, BY, characteristics=["flatness"], max=28)
+    decide(on(day(7, 22)), replace(concession, serials=failed("B-0209")))
+
+    dirt, _ = open_complaint(on(day(10, 29)), CORVANE, "C26-06", by=BY)
+    decide(on(day(10, 29)), Proposal("return", CORVANE, "C26-06", "It sheds particles into the loop of hall B.", BY))
+    answers = {
+        "containment": "Finished stock was flushed again and counted.",
+        "root_cause": "The filter of the flush rig was bypassed during a repair.",
+        "corrective_action": "The bypass valve is locked, and no lot ships before its count is signed.",
+    }
+    respond(root, dirt.number, on=day(11, 18), answers=answers, contained=day(11, 2), by=BY)
+
+    heat, _ = open_complaint(on(day(11, 2)), CORVANE, "C26-05", by=BY)
+    respond(root, heat.number, on=day(11, 4), answers={"containment": "The furnace's other plates are on hold."}, by=BY)

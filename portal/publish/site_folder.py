@@ -1,0 +1,137 @@
+"""site/ and what the portal wrote there. Imports nothing heavy.
+
+The manifest travels with the site and alone permits a removal. The memory lies in .cache/ and only saves work.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import json
+from collections.abc import Collection, Iterable
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from portal.model.problems import Problem
+from portal.workspace.atomic import PARTIAL, write_atomic
+from portal.workspace.stamps import file_stamp
+
+SITE, MANIFEST, MEMORY = "site", "site/.portal-manifest.json", ".cache/site.json"
+FORMAT = 1
+
+
+@dataclass
+class Written:
+    """One file as the portal left it."""
+
+    sha256: str
+    stamp: list[int]
+    made_from: str
+    """The digest of its view and of the program."""
+    unprintable: str = ""
+    """Characters that no font had."""
+
+
+@dataclass
+class Memory:
+    files: dict[str, Written] = field(default_factory=dict)
+    inputs: str | None = None
+    """The stamp of the workspace at the last build, if that one finished."""
+    problems: list[Problem] = field(default_factory=list)
+
+
+class SiteFolder:
+    """Use it only while holding the build lock."""
+
+    def __init__(self, root: Path) -> None:
+        self.root, self.path = root, root / SITE
+        kept = _unsealed(root / MEMORY) or {"files": {}, "inputs": None, "problems": []}
+        files = {name: Written(**entry) for name, entry in kept["files"].items()}
+        self.memory = Memory(files, kept["inputs"], [Problem(**problem) for problem in kept["problems"]])
+        self._manifest: dict[str, str | None] | None = (_unsealed(root / MANIFEST) or {}).get("files")
+        # A file with no hash was about to be written when a build was stopped.
+        self._owned = (self._manifest or {}) | {name: entry.sha256 for name, entry in files.items()}
+
+    def holds(self, name: str) -> bool:
+        """Whether the file is still as it was written."""
+        entry, path = self.memory.files.get(name), self.path / name
+        try:
+            return entry is not None and (list(file_stamp(path)) == entry.stamp or _hash_of(path) == entry.sha256)
+        except OSError:
+            return False
+
+    def is_current(self, name: str, made_from: str) -> bool:
+        return self.holds(name) and self.memory.files[name].made_from == made_from
+
+    def unprintable(self) -> set[str]:
+        return {character for entry in self.memory.files.values() for character in entry.unprintable}
+
+    def is_whole(self) -> bool:
+        return self._manifest == self._owned and all(map(self.holds, self._owned))
+
+    def announce(self, names: Iterable[str]) -> None:
+        """Claims files before they are written, so that a killed build leaves none that the next cannot remove."""
+        self.memory.inputs = None
+        for name in names:
+            self.memory.files.pop(name, None)
+            self._owned[name] = None
+        self.save()
+
+    def write(self, name: str, content: bytes, made_from: str = "", unprintable: str = "") -> bool:
+        """False if the file already held just this."""
+        path, sha256 = self.path / name, hashlib.sha256(content).hexdigest()
+        if changed := _hash_of(path) != sha256:
+            write_atomic(path, content)
+        self.memory.files[name] = Written(sha256, list(file_stamp(path)), made_from, unprintable)
+        self._owned[name] = sha256
+        return changed
+
+    def remove_all_but(self, wanted: Collection[str]) -> list[str]:
+        """Removes the portal's other files. One that somebody has since edited is theirs, and stays."""
+        removed = []
+        for partial in self.path.rglob(f".*{PARTIAL}"):
+            partial.unlink(missing_ok=True)
+        for name in sorted(self._owned.keys() - wanted):
+            path, sha256 = self.path / name, self._owned.pop(name)
+            self.memory.files.pop(name, None)
+            inside = path.resolve().is_relative_to(self.path.resolve())
+            if inside and path.is_file() and sha256 in (None, _hash_of(path)):
+                path.unlink()
+                removed.append(name)
+                self._remove_emptied(path.parent)
+        return removed
+
+    def save(self) -> None:
+        if self._manifest != self._owned:
+            self._manifest = dict(self._owned)
+            write_atomic(self.root / MANIFEST, _sealed({"files": self._manifest}))
+        write_atomic(self.root / MEMORY, _sealed(asdict(self.memory)))
+
+    def _remove_emptied(self, folder: Path) -> None:
+        with contextlib.suppress(OSError):
+            while folder != self.path:
+                folder.rmdir()
+                folder = folder.parent
+
+
+def _hash_of(path: Path) -> str | None:
+    return hashlib.sha256(path.read_bytes()).hexdigest() if path.is_file() else None
+
+
+def _sealed(content: dict[str, Any]) -> bytes:
+    return json.dumps({"format": FORMAT, "seal": _seal(content), "content": content}, sort_keys=True).encode()
+
+
+def _unsealed(path: Path) -> dict[str, Any] | None:
+    """None for a file that is absent, damaged or of another format."""
+    with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
+        document = json.loads(path.read_bytes())
+        content: dict[str, Any] = document["content"]
+        if document["format"] == FORMAT and document["seal"] == _seal(content):
+            return content
+    return None
+
+
+def _seal(content: object) -> str:
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
