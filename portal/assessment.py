@@ -10,6 +10,7 @@ from typing import Any
 
 import polars as pl
 
+from portal.document import burnin_document, lot_rows, rows, unit_rows
 from portal.ledger.state import Ledger
 from portal.model import tables
 from portal.model.problems import Problem
@@ -40,9 +41,12 @@ class Assessment:
         return tables.from_rows(map(vars, self.problem_list), tables.PROBLEMS)
 
     def document(self) -> dict[str, Any]:
-        from portal.document import document
-
-        return document(self)
+        return burnin_document(self.gpus, self.findings, self.problem_list) | {
+            "lots": lot_rows(self.lots, self.checks, self.statistics, self.samples),
+            "units": unit_rows(self.units, self.checks),
+            "questions": rows(self.questions),
+            "suppliers": rows(self.suppliers),
+        }
 
     def to_json(self) -> str:
         """The document that `portal assess --json` prints."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import polars as pl
 from polars import col
@@ -12,9 +12,6 @@ from polars import col
 from portal.model.problems import Problem
 from portal.model.tables import LOT, UNIT
 from portal.verdict.tally import burnin_by_lot
-
-if TYPE_CHECKING:
-    from portal.assessment import Assessment
 
 FORMAT = 1
 Row = dict[str, Any]
@@ -32,45 +29,40 @@ _GPU = (
 )
 
 
-def document(assessment: Assessment) -> Row:
-    checks = assessment.checks
-    unit_values = _values(checks.filter(col("serial").is_not_null()))
-    lot_values = _values(checks.filter(col("per") == "lot"))
-    statistics, samples = _by_characteristic(assessment.statistics), _by_characteristic(assessment.samples)
-    lots = _lots(assessment.lots)
-    for lot in lots:
+def lot_rows(lots: pl.DataFrame, checks: pl.DataFrame, statistics: pl.DataFrame, samples: pl.DataFrame) -> list[Row]:
+    values = _values(checks.filter(col("per") == "lot"))
+    indices, plans = _by_characteristic(statistics), _by_characteristic(samples)
+    listed = _lots(lots)
+    for lot in listed:
         key = lot["supplier"], lot["lot"]
-        lot |= {"values": lot_values[*key, None], "statistics": statistics[key], "samples": samples[key]}
-    units = _rows(assessment.units.select(_UNIT))
-    for unit in units:
-        unit["values"] = unit_values[unit["supplier"], unit["lot"], unit["serial"]]
-    return _frame(assessment.gpus, assessment.findings, assessment.problem_list) | {
-        "lots": lots,
-        "units": units,
-        "questions": _rows(assessment.questions),
-        "suppliers": _rows(assessment.suppliers),
-    }
+        lot |= {"values": values[*key, None], "statistics": indices[key], "samples": plans[key]}
+    return listed
+
+
+def unit_rows(units: pl.DataFrame, checks: pl.DataFrame) -> list[Row]:
+    values = _values(checks)
+    listed = rows(units.select(_UNIT))
+    for unit in listed:
+        unit["values"] = values[unit["supplier"], unit["lot"], unit["serial"]]
+    return listed
 
 
 def burnin_document(gpus: pl.DataFrame, findings: pl.DataFrame, problems: Sequence[Problem]) -> Row:
-    return _frame(gpus, findings, problems) | {"lots": _lots(burnin_by_lot(gpus))}
-
-
-def _frame(gpus: pl.DataFrame, findings: pl.DataFrame, problems: Sequence[Problem]) -> Row:
+    """The document with the parts that burn-in alone can fill."""
     measured = gpus.filter("latest")["r_mk_per_w"].drop_nulls()
-    rows = _rows(gpus.select(_GPU))
-    for row in rows:
+    listed = rows(gpus.select(_GPU))
+    for row in listed:
         if row["slot"] and row["slot"].isascii() and row["slot"].isdigit():
             row["slot"] = int(row["slot"])
     return {
         "format": FORMAT,
         "problems": [vars(problem) for problem in problems],
-        "lots": [],
+        "lots": _lots(burnin_by_lot(gpus)),
         "units": [],
         "questions": [],
-        "gpus": rows,
+        "gpus": listed,
         "fleet": {"measured": len(measured), "median_mk_per_w": measured.median()},
-        "findings": _rows(findings),
+        "findings": rows(findings),
         "suppliers": [],
     }
 
@@ -79,7 +71,7 @@ def _lots(lots: pl.DataFrame) -> list[Row]:
     figures = ("measured", "median_mk_per_w", "flagged")
     return [
         {key: lot.get(key) for key in _LOT} | {"burnin": {name: lot[f"burnin_{name}"] for name in figures}}
-        for lot in _rows(lots)
+        for lot in rows(lots)
     ]
 
 
@@ -95,13 +87,13 @@ def _values(checks: pl.DataFrame) -> dict[tuple[Any, ...], Row]:
 
 def _by_characteristic(frame: pl.DataFrame) -> dict[tuple[Any, ...], Row]:
     by_lot: dict[tuple[Any, ...], Row] = defaultdict(dict)
-    for row in _rows(frame):
+    for row in rows(frame):
         key, name = (row.pop("supplier"), row.pop("lot")), row.pop("characteristic")
         by_lot[key][name] = row
     return by_lot
 
 
-def _rows(frame: pl.DataFrame) -> list[Row]:
+def rows(frame: pl.DataFrame) -> list[Row]:
     # JSON has no NaN, infinity or date.
     return frame.with_columns(
         *(pl.when(col(name).is_finite()).then(col(name)) for name, kind in frame.schema.items() if kind.is_float()),

@@ -109,7 +109,7 @@ class Sampling(Model):
 
 
 class Characteristic(Range):
-    """One requirement: a number with `unit`, a word, or an ISO 4406 code. With none, any word must be declared."""
+    """One requirement: a number with `unit`, a word, or an ISO 4406 code. With none, a lot declares any word."""
 
     label: str | None = None
     """The name to print."""
@@ -156,6 +156,8 @@ class Characteristic(Range):
             raise ValueError(f"`{kinds[0]}` does not fit with `{kinds[1]}`; keep one")
         if self.unit is None and (self.limited or self.at or self.guard_band is not None):
             raise ValueError('limits need a `unit`; for a plain number write unit = "count"')
+        if not kinds and self.per != "lot":
+            raise ValueError('it says nothing that could fail; give `unit` and limits, `equals`, `one_of` or `iso4406`')
         if self.unit is None and any(condition.nominal for condition in self.conditions.values()):
             raise ValueError("only a number with a `unit` can be scaled by `nominal`")
         if (self.per == "sample") != (self.sampling is not None):

@@ -24,7 +24,7 @@ from portal.workspace.delivered import delivered_lots, unread_lots
 from portal.workspace.folders import Intake, Source, entries, files_under
 from portal.workspace.plates import recorded_units
 from portal.workspace.receipts import load_receipts
-from portal.workspace.records import known_headers, load_records, lots_from_serials, with_a_lot
+from portal.workspace.records import load_records, lots_from_serials, with_a_lot
 from portal.workspace.setup import Suppliers, load_profiles, load_settings, load_specs
 
 _SIGNS = ("portal.toml", "specs", "receipts", "records", "inventory", "burnin")
@@ -50,8 +50,7 @@ def load_workspace(
         profile = profiles.get(source.supplier or "", Profile())
         return settings.files.get("incoming", Dialect()) if source.kind == "incoming" else profile
 
-    known = known_headers(specs.values())
-    records, readings = load_records(intake, sources, dialect_of, known, settings.timezone, progress)
+    records, readings = load_records(intake, sources, dialect_of, specs.values(), settings.timezone, progress)
     records = with_a_lot(intake, lots_from_serials(records))
     recorded = set(records.filter(~col("superseded")).select(LOT).unique().iter_rows())
     receipts = load_receipts(intake, root, settings, specs, profiles, suppliers, recorded)
@@ -99,7 +98,7 @@ def loose_records(paths: Sequence[Path], spec: Spec, dialect: Dialect, progress:
     intake = Intake(None)
     files = [file for path in paths for file in (files_under(path) if path.is_dir() else [path])]
     sources = [source for path in files if (source := intake.take(path, "records"))]
-    records, readings = load_records(intake, sources, lambda _: dialect, known_headers([spec]), "UTC", progress)
+    records, readings = load_records(intake, sources, lambda _: dialect, [spec], "UTC", progress)
     told = {*records["file"], *(source.name for source in intake.refused("records"))}
     for name in [source.name for source in sources if source.name not in told] if files else map(str, paths):
         intake.problems.append(codes.NO_ROWS("There are no rows to judge. Give a file with readings.", file=name))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+from typing import Any
 
 import polars as pl
 from polars import col
@@ -13,35 +14,27 @@ from portal.model.dialect import Dialect
 from portal.model.numbers import counted
 from portal.model.progress import Progress
 from portal.model.spec import Spec
+from portal.read.names import spec_hints
 from portal.read.records import read_records
 from portal.workspace import codes
 from portal.workspace.cache import Result
 from portal.workspace.folders import Intake, Source
 
 
-def known_headers(specs: Iterable[Spec]) -> dict[str, str | None]:
-    """Every header that the specs answer to, with the unit of its column."""
-    known: dict[str, str | None] = {}
-    for spec in specs:
-        units = spec.units()
-        known |= {header: min(units[column], default=None) for header, column in spec.headers().items()}
-    return known
-
-
 def load_records(
     intake: Intake,
     sources: Sequence[Source],
     dialect_of: Callable[[Source], Dialect],
-    known: dict[str, str | None],
+    specs: Iterable[Spec],
     timezone: str,
     progress: Progress,
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The RECORDS and FILE_READINGS of all files."""
-    records, readings = [], []
+    records, readings, hints = [], [], spec_hints(list(specs))
     for done, source in enumerate(sources, 1):
         dialect = dialect_of(source)
-        parse = partial(_parse, source, dialect, known, timezone)
-        if frames := intake.read(source, (dialect, known, timezone), parse):
+        parse = partial(_parse, source, dialect, hints, timezone)
+        if frames := intake.read(source, (dialect, hints, timezone), parse):
             records.append(frames["records"])
             readings.append(frames["readings"])
         progress("Reading records", done, len(sources))
@@ -54,8 +47,9 @@ def load_records(
     return tables.shaped(joined, tables.RECORDS), tables.stacked(readings, tables.FILE_READINGS)
 
 
-def _parse(source: Source, dialect: Dialect, known: dict[str, str | None], timezone: str) -> Result:
-    read = read_records(source.path, source.name, dialect, timezone=timezone, known=known)
+def _parse(source: Source, dialect: Dialect, hints: Any, timezone: str) -> Result:
+    known, conditions = hints
+    read = read_records(source.path, source.name, dialect, timezone=timezone, known=known, conditions=conditions)
     return {"records": read.records, "readings": read.readings}, read.problems
 
 

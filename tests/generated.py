@@ -1,0 +1,61 @@
+"""Writes the files that are made from the code: `make generated`. A test fails when they are out of date."""
+
+import importlib
+import json
+from pathlib import Path
+
+from portal.model.problems import Code
+from portal.model.run import RunOptions
+from portal.model.settings import Profile, Settings
+from portal.model.spec import Spec
+
+ROOT = Path(__file__).parent.parent
+MODELS = {"spec": Spec, "settings": Settings, "profile": Profile, "run": RunOptions}
+STAGES = {
+    "model": "Specs, profiles and settings",
+    "read": "Reading files",
+    "workspace": "The workspace",
+    "conform": "Conformance",
+    "burnin": "Burn-in",
+    "blame": "Findings",
+    "ledger": "Complaints, decisions and the ledger",
+    "score": "Scores and the review",
+    "render": "Pages",
+    "publish": "The site and packs",
+    "demo": "The demo",
+    "cli": "Commands",
+}
+INTRO = """# Problem codes
+
+Each problem has a stable code, its place (file, sheet, row, column) and a message with the cause and the mend.
+An `error` means that an input or a request was refused, and gives exit status 4. A `warning` deserves a look.
+A `note` only informs. `make generated` writes this page from the code.
+"""
+
+
+def codes_by_stage():
+    seen = set()
+    for stage, title in STAGES.items():
+        found = []
+        for source in sorted((ROOT / "portal" / stage).glob("*.py")):
+            if "Code(" in source.read_text(encoding="utf-8"):
+                module = importlib.import_module(f"portal.{stage}.{source.stem}")
+                found += [code for code in vars(module).values() if isinstance(code, Code) and code not in seen]
+                seen.update(found)
+        if found:
+            yield title, sorted(found, key=lambda code: code.name)
+
+
+def generated():
+    page = INTRO
+    for title, codes in codes_by_stage():
+        page += f"\n## {title}\n\n| Code | Severity | Meaning |\n| --- | --- | --- |\n"
+        page += "".join(f"| `{code.name}` | {code.severity} | {code.meaning} |\n" for code in codes)
+    schemas = {f"schemas/{name}.schema.json": model.model_json_schema() for name, model in MODELS.items()}
+    texts = {name: json.dumps(schema, indent=2, ensure_ascii=False) + "\n" for name, schema in schemas.items()}
+    return texts | {"docs/problems.md": page}
+
+
+if __name__ == "__main__":
+    for name, text in generated().items():
+        (ROOT / name).write_text(text, encoding="utf-8")
