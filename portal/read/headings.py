@@ -129,7 +129,8 @@ class Vocabulary:
 def _splits(text: str) -> Iterator[tuple[str, str]]:
     """The ways to part a header into a name and a unit, the longest unit first."""
     match = _BRACKETED.fullmatch(text)
-    if match and match[1] and not re.search(r"\d\s*[uµμ]m$", match[1]) * (match[2] == "c") and is_spelled(match[2]):
+    # The (c) of ">4 µm(c)" marks a calibration, and is not Celsius.
+    if match and match[1] and is_spelled(match[2]) and not re.search(r"\d\s*[uµμ]m ?\(c\)$", text):
         yield match[1], match[2].strip()
         return
     for joint in _JOINT.finditer(text):
