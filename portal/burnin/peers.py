@@ -1,0 +1,76 @@
+"""Each GPU's resistance against its peers: z, flags, and which run speaks for a plate."""
+
+from __future__ import annotations
+
+import polars as pl
+from polars import col
+
+MAD_TO_SIGMA = 1.4826
+SENSOR_STEP_K, USUAL_POWER_W = 0.5, 700
+FULL_RUN, FEWEST_PEERS = 30, 8
+POWER_UNLIKE = 0.15
+
+_R = col("r_mk_per_w")
+_BASELINE = ("peer_median", "peer_sigma", "peer_power")
+
+
+def noted(condition: pl.Expr, text: pl.Expr | str) -> pl.Expr:
+    """`note`, with `text` added where the condition holds."""
+    added = pl.concat_str(
+        col("note"), pl.lit(text) if isinstance(text, str) else text, separator=" ", ignore_nulls=True
+    )
+    return pl.when(condition).then(added).otherwise("note").alias("note")
+
+
+def held_against_peers(gpus: pl.DataFrame) -> pl.DataFrame:
+    """Adds `peers`, their median and sigma, `z`, `flagged` and `latest`. The rows stand in order of their runs."""
+    gpus = gpus.with_row_index("given").with_columns(
+        peers=pl.concat_str("part", "gpu_model", separator=", ", ignore_nulls=True),
+        position=_joined("host", "slot", pl.when(col("slot").is_null() | col("host").is_null()).then("gpu")),
+    )
+    own_place = pl.when(col("plate_serial").is_null()).then(_joined("position", "plate_lot"))
+    gpus = gpus.with_columns(plate=_joined("supplier", "plate_serial", own_place))
+    scored = pl.concat(run for peers in gpus.partition_by("peers") for run in _scored_runs(peers)).sort("given")
+    unlike = (col("power_w") / col("peer_power") - 1).abs() > POWER_UNLIKE
+    watts = (col(name).round().cast(pl.Int64) for name in ("power_w", "peer_power"))
+    # A throttled GPU has a result, though it may have no resistance.
+    rank = (_R.is_not_null() | col("throttled")).cast(pl.Int64) * gpus.height + col("given")
+    return scored.with_columns(
+        noted(
+            unlike & _R.is_not_null(), pl.format("It ran at {} W and its peers at {} W; R depends on power.", *watts)
+        ),
+        latest=rank == rank.max().over("plate"),
+    )
+
+
+def _scored_runs(peers: pl.DataFrame) -> list[pl.DataFrame]:
+    scored: list[pl.DataFrame] = []
+    last_full: tuple[float, ...] | None = None
+    flagged: set[str] = set()
+    for run in peers.partition_by("run_order"):
+        measured = run.filter(_R.is_not_null())
+        seen_hot = measured.select((col("position").is_in(flagged) | col("plate").is_in(flagged)).sum()).item()
+        rerun = last_full is not None and (measured.height < FULL_RUN or 2 * seen_hot > measured.height)
+        baseline = last_full if rerun else _baseline(measured)
+        if not rerun and measured.height >= FULL_RUN:
+            last_full = baseline
+        figures = zip(_BASELINE, baseline or (None, None, None), strict=True)
+        run = run.with_columns(pl.lit(figure, pl.Float64).alias(name) for name, figure in figures)
+        run = run.with_columns(z=(_R - col("peer_median")) / col("peer_sigma"))
+        hot = (col("z") > col("z_limit")) | (col("max_mk_per_w") < _R) | col("throttled")
+        scored.append(run.with_columns(flagged=hot.fill_null(False)))
+        flagged.update(*scored[-1].filter("flagged").select("position", "plate"))
+    return scored
+
+
+def _baseline(measured: pl.DataFrame) -> tuple[float, ...] | None:
+    if measured.height < FEWEST_PEERS:
+        return None
+    power = col("power_w").median()
+    floor = 1000 * SENSOR_STEP_K / power.fill_null(USUAL_POWER_W)
+    sigma = pl.max_horizontal(MAD_TO_SIGMA * (_R - _R.median()).abs().median(), floor)
+    return measured.select(median=_R.median(), sigma=sigma, power=power).row(0)
+
+
+def _joined(*parts: pl.Expr | str) -> pl.Expr:
+    return pl.concat_str([(col(p) if isinstance(p, str) else p).fill_null("") for p in parts], separator="\x1f")
