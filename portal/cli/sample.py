@@ -9,7 +9,7 @@ import typer
 
 from portal.cli.common import AsOf, Json, assessed, finish, print_json, print_table, refusals, say
 from portal.model.problems import Problem, Refused
-from portal.stats.sampling import aql_plan, code_letter, zero_acceptance_plan
+from portal.stats.sampling import aql_plan, code_letter, discontinued, zero_acceptance_plan
 
 if TYPE_CHECKING:
     import datetime as dt
@@ -123,6 +123,9 @@ def _print(document: dict[str, Any], plans: list[dict[str, Any]], incoming: Inco
     if incoming.history and any("aql" in plan for plan in plans):
         outcomes = ", ".join("accepted" if accepted else "not accepted" for accepted in incoming.history[-5:])
         say(f"The last lots of this part before it: {outcomes}.")
+        if discontinued(incoming.history):
+            advice = "the standard stops acceptance until the supplier has taken corrective action"
+            say(f"Five lots were not accepted under tightened inspection: {advice}.", style="warning")
     serials = document["serials"]
     if serials:
         print_table(

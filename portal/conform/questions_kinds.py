@@ -11,7 +11,7 @@ from typing import Any
 import polars as pl
 
 from portal.conform.statistics import number_scales
-from portal.model.spec import Spec
+from portal.model.spec import Characteristic, Spec
 from portal.model.tables import LOT, ROW
 from portal.workspace.contents import Workspace
 
@@ -107,7 +107,10 @@ class Records:
         label = spec.label(name) if spec else name.replace("_", " ")
         return f"{label} at {about['location']}" if about.get("location") else label
 
-    def unit(self, about: Row) -> str | None:
+    def characteristic(self, about: Row) -> Characteristic | None:
         spec = self._specs.get((about["supplier"], about["lot"]))
-        known = spec.characteristics.get(about["characteristic"]) if spec else None
+        return spec.characteristics.get(about["characteristic"]) if spec else None
+
+    def unit(self, about: Row) -> str | None:
+        known = self.characteristic(about)
         return known.unit if known else None

@@ -22,6 +22,7 @@ from portal.model.tables import LOT
 from portal.render.process_views import (
     Failing,
     Gauge,
+    Indices,
     LotProcess,
     Pareto,
     PartProcess,
@@ -31,6 +32,7 @@ from portal.render.process_views import (
     Step,
     Trend,
 )
+from portal.stats.capability import Capability, Index
 from portal.stats.control import individuals_limits
 
 if TYPE_CHECKING:
@@ -44,7 +46,9 @@ def lot_process_views(assessment: Assessment) -> dict[Key, LotProcess]:
     """One for each lot, by supplier and lot."""
     workspace, attempts = assessment.workspace, assessment.attempts
     records = Records(workspace, attempts, assessment.units)
-    series, retests, steps = defaultdict(list), defaultdict(list), defaultdict(list)
+    indices, series, retests, steps = defaultdict(list), defaultdict(list), defaultdict(list), defaultdict(list)
+    for row in assessment.statistics.iter_rows(named=True):
+        indices[row["supplier"], row["lot"]].append(_indices(records, row))
     for lot, one in _series(assessment, records):
         series[lot].append(one)
     for pairs in paired(workspace, attempts):
@@ -57,13 +61,28 @@ def lot_process_views(assessment: Assessment) -> dict[Key, LotProcess]:
         steps[supplier, name].append(Step(step, judged, first_pass))
     paretos = _paretos(defect_counts(workspace, attempts), LOT)
     return {
-        lot: LotProcess(tuple(steps[lot]), tuple(paretos[lot]), tuple(series[lot]), tuple(retests[lot]))
+        lot: LotProcess(*(tuple(found[lot]) for found in (steps, paretos, indices, series, retests)))
         for lot in assessment.lots.select(LOT).iter_rows()
     }
 
 
 def _gauge(records: Records, about: dict[str, Any]) -> Gauge:
     return Gauge(records.label(about), about["unit"], about["scale"] == "log", about["min"], about["max"])
+
+
+def _indices(records: Records, row: dict[str, Any]) -> Indices:
+    def index(name: str) -> Index:
+        return Index(*(row[name + end] for end in ("", "_low", "_high", "_bound")))
+
+    known, two_sided = records.characteristic(row), row["cp"] is not None
+    assert known
+    capability = None
+    if row["reason"] is None:
+        cp, pp = (index(name) if two_sided else None for name in ("cp", "pp"))
+        capability = Capability(cp, index("cpk"), pp, index("ppk"))
+    gauge = Gauge(records.label(row), known.unit, known.scale == "log", known.min, known.max)
+    figures = (row[key] for key in ("n", "mean", "sigma_within", "sd"))
+    return Indices(gauge, known.requirement(), *figures, capability, row["reason"], row["warning"])
 
 
 def _series(assessment: Assessment, records: Records) -> Iterator[tuple[Key, Series]]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
@@ -13,6 +14,7 @@ from portal.model.numbers import figure
 from portal.model.units import pretty
 from portal.render.charts import HALF, LETTER_WIDTH, Axis, Chart, Plot, Value, axis, categories
 from portal.stats.binomial import interval
+from portal.stats.capability import Capability
 from portal.stats.control import Limits, Values, individuals_limits, moving_range_limits, moving_ranges, p_limits
 from portal.stats.means import Estimate
 
@@ -41,6 +43,34 @@ class Gauge:
 
     def axis(self, values: Sequence[Value], whose: str = "") -> Axis:
         return axis(values, ", ".join(filter(None, (whose, pretty(self.unit)))), log=self.log, ticks=4)
+
+
+@dataclass(frozen=True)
+class Indices:
+    """One row of the capability table. On the log scale the mean is geometric, and the sigmas are in decades."""
+
+    gauge: Gauge
+    requirement: str
+    n: int
+    mean: float | None
+    sigma_within: float | None
+    sd: float | None
+    capability: Capability | None
+    reason: str | None
+    warning: str | None
+
+    @property
+    def mean_text(self) -> str | None:
+        if self.mean is None:
+            return None
+        return figure(self.mean, 3 if self.gauge.log else digits_to_show(self.mean, self.sd or 0))
+
+
+def digits_to_show(size: float, spread: float) -> int:
+    """The significant digits at which a number of this size shows a tenth of the spread, however narrow that is."""
+    if not size or not spread:
+        return 4
+    return min(max(3, 2 + math.floor(math.log10(abs(size))) - math.floor(math.log10(spread))), 12)
 
 
 @dataclass(frozen=True)
@@ -82,8 +112,7 @@ class Series:
             limits = moving_range_limits(self.gauge.scaled(values))
             return f"mean {figure(limits.centre, 3)}, limit {figure(limits.high, 3)}"
         limits = self.gauge.control_limits(values)
-        # Enough digits to tell the three apart, however narrow the process.
-        digits = 3 + max(0, int(np.log10(np.abs(values).max() / (limits.high - limits.low)) + 0.5))
+        digits = 3 if self.gauge.log else digits_to_show(limits.centre, (limits.high - limits.low) / 6)
         centre, low, high = (figure(value, digits) for value in (limits.centre, limits.low, limits.high))
         return f"centre {centre}, limits {low} to {high}"
 
@@ -217,6 +246,7 @@ class Process:
 
 @dataclass(frozen=True)
 class LotProcess(Process):
+    indices: tuple[Indices, ...]
     series: tuple[Series, ...]
     retests: tuple[Retest, ...]
 

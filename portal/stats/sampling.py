@@ -6,7 +6,7 @@ import hashlib
 import math
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -80,8 +80,8 @@ def zero_acceptance_plan(lot_size: int | None, confidence: float, reliability: f
     return Plan(size if lot_size is None else min(size, lot_size), 0, 1)
 
 
-def severity_after(accepted: Sequence[bool]) -> Severity:
-    """The severity for the next lot. Two rejects within five lots tighten; five accepts in a row relax."""
+def _severities(accepted: Sequence[bool]) -> Iterator[Severity]:
+    """The severity after each lot. Two rejects within five lots tighten; five accepts in a row relax."""
     severity: Severity = "normal"
     recent: list[bool] = []
     for outcome in accepted:
@@ -90,7 +90,21 @@ def severity_after(accepted: Sequence[bool]) -> Severity:
             severity, recent = "tightened", []
         elif severity == "tightened" and recent.count(True) == _RUN:
             severity, recent = "normal", []
-    return severity
+        yield severity
+
+
+def severity_after(accepted: Sequence[bool]) -> Severity:
+    """The severity for the next lot, given whether each earlier one was accepted."""
+    severities = list(_severities(accepted))
+    return severities[-1] if severities else "normal"
+
+
+def discontinued(accepted: Sequence[bool]) -> bool:
+    """Whether five lots were not accepted since inspection was last tightened, at which the standard stops it."""
+    failures = 0
+    for outcome, severity in zip(accepted, _severities(accepted), strict=True):
+        failures = failures + (not outcome) if severity == "tightened" else 0
+    return failures > _RUN  # the lot that tightened it was inspected as normal
 
 
 def draw(strata: Mapping[str, str | None], size: int, seed: str) -> list[str]:
