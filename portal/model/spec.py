@@ -157,7 +157,7 @@ class Characteristic(Range):
         if self.unit is None and (self.limited or self.at or self.guard_band is not None):
             raise ValueError('limits need a `unit`; for a plain number write unit = "count"')
         if not kinds and self.per != "lot":
-            raise ValueError('it says nothing that could fail; give `unit` and limits, `equals`, `one_of` or `iso4406`')
+            raise ValueError("it says nothing that could fail; give `unit` and limits, `equals`, `one_of` or `iso4406`")
         if self.unit is None and any(condition.nominal for condition in self.conditions.values()):
             raise ValueError("only a number with a `unit` can be scaled by `nominal`")
         if (self.per == "sample") != (self.sampling is not None):

@@ -156,7 +156,12 @@ ATTEMPTS: Schema = {
 }
 
 # One characteristic of one unit or lot: its worst deciding attempt, or a row that says it is missing.
-CHECKS: Schema = {**_JUDGED, **_flags("shipped", "critical", "failed_once"), **_text("per", "step")}
+CHECKS: Schema = {
+    **_JUDGED,
+    **_counts("record"),
+    **_flags("shipped", "critical", "failed_once"),
+    **_text("per", "step"),
+}
 
 # One sampled characteristic of one lot. severity is normal or tightened.
 SAMPLES: Schema = {

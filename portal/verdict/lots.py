@@ -12,8 +12,8 @@ from polars import col
 from portal.conform.judge import Conformance
 from portal.model import tables
 from portal.model.numbers import counted, listed
-from portal.model.tables import GENEALOGY, LOT
-from portal.verdict.reasons import Case, Reason, Row, Verdict, burnin_reasons, factory_reasons
+from portal.model.tables import GENEALOGY, LOT, UNIT
+from portal.verdict.reasons import Case, Reason, Row, Verdict, burnin_reasons, factory_reasons, mounting_reasons
 from portal.verdict.samples import count_pieces, samples_of, switching_history
 from portal.verdict.tally import tally
 from portal.workspace.contents import Workspace
@@ -31,6 +31,7 @@ def decide_lots(
     exceptions = notable.select(*LOT, *_TOLD, *_MEASURED).partition_by(LOT, as_dict=True)
     unread = {(supplier, lot): files for supplier, lot, files in conformance.unread.group_by(LOT).agg("file").rows()}
     concerns = _findings_by_lot(findings, conformance.units)
+    strangers = _unrecorded_mounts(workspace.inventory, conformance.units)
     pieces = count_pieces(conformance.attempts, workspace.specs)
     history: dict[tuple[str, str], list[bool]] = defaultdict(list)
     lots, samples = [], []
@@ -46,6 +47,7 @@ def decide_lots(
             unread=unread.get(key, []),
             unplaced=unread.get((lot["supplier"], None), []) if lot["lot"] else [],
             findings=concerns.get(key, []),
+            strangers=strangers.get(key, []),
         )
         lots.append(_decided(case))
         earlier += switching_history(lots[-1:])
@@ -60,6 +62,12 @@ def decide_lots(
         rank, "critical_failure", "received", *LOT, descending=[False, True, True, False, False], nulls_last=True
     )
     return worst_first, tables.from_rows(samples, tables.SAMPLES)
+
+
+def _unrecorded_mounts(inventory: pl.DataFrame, units: pl.DataFrame) -> dict[tuple[str, str], list[str]]:
+    mounted = inventory.select("supplier", lot="plate_lot", serial="plate_serial").drop_nulls()
+    by_lot = mounted.join(units, on=UNIT, how="anti").group_by(LOT).agg(col("serial").unique().sort())
+    return {(supplier, lot): serials for supplier, lot, serials in by_lot.iter_rows()}
 
 
 def _findings_by_lot(findings: pl.DataFrame, units: pl.DataFrame) -> dict[tuple[str, str], list[tuple[Row, list[str]]]]:
@@ -80,7 +88,8 @@ def _decided(case: Case) -> dict[str, Any]:
     if not lot["failed"] and _verdict(factory) == "accept":
         units = f" for all {lot['passed']:,} shipped units" if lot["passed"] > 1 else ""
         factory.insert(0, Reason("conforms", "accept", f"The records meet the spec{units}."))
-    reasons = sorted([*factory, *burnin_reasons(case)], key=lambda reason: WORST_FIRST.index(reason.verdict))
+    reasons = [*factory, *mounting_reasons(case), *burnin_reasons(case)]
+    reasons.sort(key=lambda reason: WORST_FIRST.index(reason.verdict))
     quarantine = sorted({serial for reason in reasons for serial in reason.serials})
     held = (lot["quantity"] or case.recorded) - len(quarantine) - lot["missing"]
     whole_lot = any(reason.whole_lot for reason in reasons) or (held <= 0 and _verdict(reasons) != "accept")

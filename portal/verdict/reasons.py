@@ -42,6 +42,8 @@ class Case:
     """The supplier's refused files that name no lot."""
     findings: list[tuple[Row, list[str]]] = field(default_factory=list)
     """Each with the serials of this lot that it concerns; none for all."""
+    strangers: list[str] = field(default_factory=list)
+    """Mounted serials of this lot that are in no record."""
 
     @property
     def recorded(self) -> int:
@@ -197,6 +199,14 @@ def factory_reasons(case: Case) -> Iterator[Reason]:
             f"The records were sent ahead of any receipt, and are judged by revision {spec.revision}, now in force."
         )
         yield Reason("sent-ahead", "accept", message)
+
+
+def mounting_reasons(case: Case) -> Iterator[Reason]:
+    # It may be the buyer's own typing error, so it changes no verdict.
+    if case.recorded and len(case.strangers) > case.lot["missing"]:
+        plates = counted(len(case.strangers), "mounted plate")
+        message = f"The records lack the serial of {plates} of this lot: {listed(case.strangers, 3)}."
+        yield Reason("mounted-unrecorded", "accept", message, "Check those serials against the plates.")
 
 
 def burnin_reasons(case: Case) -> Iterator[Reason]:

@@ -66,8 +66,6 @@ def samples_of(
 
 def _plan(sampling: Sampling, size: int, severity: str) -> Plan:
     if sampling.aql:
-        plan = aql_plan(max(size, 2), sampling.aql, sampling.level, severity)
-    else:
-        assert sampling.confidence and sampling.reliability
-        plan = zero_acceptance_plan(max(size, 2), sampling.confidence, sampling.reliability)
-    return Plan(min(plan.sample_size, size), plan.accept, plan.reject)
+        return aql_plan(size, sampling.aql, sampling.level, severity)
+    assert sampling.confidence and sampling.reliability
+    return zero_acceptance_plan(size, sampling.confidence, sampling.reliability)

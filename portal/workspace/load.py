@@ -12,7 +12,6 @@ from polars import col
 
 from portal.model import tables
 from portal.model.dialect import Dialect
-from portal.model.problems import Refused
 from portal.model.progress import Progress, silent
 from portal.model.settings import Profile
 from portal.model.spec import Spec
@@ -26,17 +25,14 @@ from portal.workspace.plates import recorded_units
 from portal.workspace.receipts import load_receipts
 from portal.workspace.records import load_records, lots_from_serials, with_a_lot
 from portal.workspace.setup import Suppliers, load_profiles, load_settings, load_specs
-
-_SIGNS = ("portal.toml", "specs", "receipts", "records", "inventory", "burnin")
+from portal.workspace.stamps import require_workspace
 
 
 def load_workspace(
     root: Path, progress: Progress = silent, *, cache: bool = True, as_of: dt.date = dt.date.max
 ) -> Workspace:
     """`as_of` picks the revision in force for records that were sent ahead."""
-    if not any((root / sign).exists() for sign in _SIGNS):
-        message = "This folder is no workspace. Name one with -C, or start one with `portal init`."
-        raise Refused(codes.NO_WORKSPACE(message, file=str(root)))
+    require_workspace(root)
     settings = load_settings(root)
     intake = Intake(root, Cache(root / ".cache" / "files" if cache else None))
     if (root / "portal.toml").exists():

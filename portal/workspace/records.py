@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from typing import Any
 
 import polars as pl
 from polars import col
@@ -30,11 +30,17 @@ def load_records(
     progress: Progress,
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The RECORDS and FILE_READINGS of all files."""
-    records, readings, hints = [], [], spec_hints(list(specs))
+    known, conditions = spec_hints(list(specs))
+    hints = json.dumps([known, conditions], sort_keys=True, default=sorted)  # a set's order differs in each process
+
+    def parse(source: Source, dialect: Dialect) -> Result:
+        read = read_records(source.path, source.name, dialect, timezone=timezone, known=known, conditions=conditions)
+        return {"records": read.records, "readings": read.readings}, read.problems
+
+    records, readings = [], []
     for done, source in enumerate(sources, 1):
         dialect = dialect_of(source)
-        parse = partial(_parse, source, dialect, hints, timezone)
-        if frames := intake.read(source, (dialect, hints, timezone), parse):
+        if frames := intake.read(source, (dialect, hints, timezone), partial(parse, source, dialect)):
             records.append(frames["records"])
             readings.append(frames["readings"])
         progress("Reading records", done, len(sources))
@@ -45,12 +51,6 @@ def load_records(
     )
     joined = tables.stacked(records, tables.FILE_RECORDS).join(origins, on="file", maintain_order="left")
     return tables.shaped(joined, tables.RECORDS), tables.stacked(readings, tables.FILE_READINGS)
-
-
-def _parse(source: Source, dialect: Dialect, hints: Any, timezone: str) -> Result:
-    known, conditions = hints
-    read = read_records(source.path, source.name, dialect, timezone=timezone, known=known, conditions=conditions)
-    return {"records": read.records, "readings": read.readings}, read.problems
 
 
 def lots_from_serials(records: pl.DataFrame) -> pl.DataFrame:

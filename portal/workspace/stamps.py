@@ -1,4 +1,4 @@
-"""Cheap signs that a file or the program has changed. Imports nothing heavy."""
+"""Cheap signs that a folder is a workspace, and that a file or the program has changed. Imports nothing heavy."""
 
 from __future__ import annotations
 
@@ -7,6 +7,16 @@ from functools import cache
 from pathlib import Path
 
 import portal
+from portal.model.problems import Refused
+from portal.workspace import codes
+
+_SIGNS = ("portal.toml", "specs", "receipts", "records", "inventory", "burnin")
+
+
+def require_workspace(root: Path) -> None:
+    if not any((root / sign).exists() for sign in _SIGNS):
+        message = "This folder is no workspace. Name one with -C, or start one with `portal init`."
+        raise Refused(codes.NO_WORKSPACE(message, file=str(root)))
 
 
 def file_stamp(path: Path) -> tuple[int, int, int]:

@@ -64,7 +64,9 @@ def test_a_new_workspace_assesses_clean_and_is_never_overwritten(cli, tmp_path):
 
 
 def test_help_imports_nothing_heavy():
-    result = subprocess.run([sys.executable, "-X", "importtime", "-m", "portal", "--help"], capture_output=True, text=True)
+    result = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "portal", "--help"], capture_output=True, text=True
+    )
     imported = {line.rpartition("|")[2].strip().partition(".")[0] for line in result.stderr.splitlines()}
     assert "typer" in imported
     assert not imported & {"polars", "pint", "scipy", "weasyprint", "numpy", "openpyxl"}

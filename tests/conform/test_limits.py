@@ -67,16 +67,28 @@ def test_a_reading_is_scaled_to_the_nominal_flow(check):
 
 def test_a_retest_does_not_borrow_the_first_test_s_condition(check):
     keys = 'unit = "um"\nmax = 25\nconditions.method = { equals = "3D" }'
-    assert statuses(check(keys, "serial,lot,x (um),method\nA,L1,30,3d\nA,L1,10,\nB,L1,10,3d\n")) == ["incomplete", "pass"]
+    assert statuses(check(keys, "serial,lot,x (um),method\nA,L1,30,3d\nA,L1,10,\nB,L1,10,3d\n")) == [
+        "incomplete",
+        "pass",
+    ]
 
 
 def test_words_match_in_any_case(check):
-    assert statuses(check('equals = "yes"', rows("x", [" YES ", "Y", "no", "yes?"]))) == ["pass", "pass", "fail", "fail"]
+    assert statuses(check('equals = "yes"', rows("x", [" YES ", "Y", "no", "yes?"]))) == [
+        "pass",
+        "pass",
+        "fail",
+        "fail",
+    ]
 
 
 def test_each_listed_material_must_be_allowed(check):
     cells = ['"Copper, EPDM"', '"copper, aluminium"', "stainless steel"]
-    assert statuses(check('one_of = ["copper", "EPDM", "stainless steel"]', rows("x", cells))) == ["pass", "fail", "pass"]
+    assert statuses(check('one_of = ["copper", "EPDM", "stainless steel"]', rows("x", cells))) == [
+        "pass",
+        "fail",
+        "pass",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -99,7 +111,13 @@ def test_particle_counts_give_the_code_of_the_table(check, counts, code, verdict
 
 def test_each_place_of_a_written_code_must_hold(check):
     cells = ["17/15/12", "ISO 4406 16/14/11", "15/13/13", "17/15", "clean"]
-    assert statuses(check('iso4406 = "17/15/12"', rows("x", cells))) == ["pass", "pass", "fail", "incomplete", "incomplete"]
+    assert statuses(check('iso4406 = "17/15/12"', rows("x", cells))) == [
+        "pass",
+        "pass",
+        "fail",
+        "incomplete",
+        "incomplete",
+    ]
 
 
 def test_limits_follow_the_location_and_each_location_is_owed(check):

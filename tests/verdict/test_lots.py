@@ -62,9 +62,19 @@ def test_a_lot_whose_median_resistance_is_too_high_is_held_whoever_owns_the_heat
         "inventory/i.csv": "host,slot,gpu_serial,plate_serial\nh1,0,G0,L1-00\nh1,1,G1,L1-01\n",
         "burnin/r1/results.csv": "gpu_serial,r_mk_per_w\nG0,58\nG1,57\n",
     }
-    lot = lot_of(one_lot(tmp_path, records(GOOD, GOOD), quantity=2, spec=SPEC + "[burnin]\nmax_mk_per_w = 55", more=more))
+    lot = lot_of(
+        one_lot(tmp_path, records(GOOD, GOOD), quantity=2, spec=SPEC + "[burnin]\nmax_mk_per_w = 55", more=more)
+    )
     assert (lot["verdict"], lot["factory_verdict"]) == ("hold", "accept")
     assert lot["burnin"] == {"measured": 2, "median_mk_per_w": 57.5, "flagged": 2}
+
+
+def test_a_mounted_serial_that_is_in_no_record_is_named_on_its_lot(tmp_path):
+    inventory = "host,slot,gpu_serial,plate_serial,plate_lot\nh1,0,G0,L1-00,L1\nh1,1,G1,L1-77,L1\n"
+    lot = lot_of(one_lot(tmp_path, records(GOOD, GOOD), quantity=2, more={"inventory/i.csv": inventory}))
+    (reason,) = (reason for reason in lot["reasons"] if reason["code"] == "mounted-unrecorded")
+    assert "L1-77" in reason["message"]
+    assert lot["verdict"] == "accept"
 
 
 SAMPLED = spec_with('[characteristics.gap]\nunit = "um"\nmax = 25\nper = "sample"\nsampling = { aql = 4.0 }')
