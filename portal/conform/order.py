@@ -41,7 +41,7 @@ def _in_file_order(attempts: pl.DataFrame) -> pl.DataFrame:
 
 def _without_copies(attempts: pl.DataFrame) -> pl.DataFrame:
     """Drops a file's attempts where another file begins with the same ones: saved twice, or sent again with more."""
-    parts = [col("tested_at").dt.epoch(), col("value").round_sig_figs(9), "bound", "word", "status"]
+    parts = [col("tested_at").dt.epoch(), col("value").round_sig_figs(9), col("bound", "word", "status")]
     line = pl.concat_str(*parts, pl.lit(";"), separator="|", ignore_nulls=True)
     stories = attempts.with_columns(story=line).group_by(*_TEST, "file").agg(col("story").str.join(""))
     copies = stories.join(stories, on=_TEST, nulls_equal=True, suffix="_other").filter(

@@ -100,7 +100,7 @@ def loose_records(paths: Sequence[Path], spec: Spec, dialect: Dialect, progress:
         intake.problems.append(codes.NO_ROWS("There are no rows to judge. Give a file with readings.", file=name))
     records = lots_from_serials(records)
     lots = records.select(LOT).unique().sort(LOT)
-    judged_by = {"part": pl.lit(spec.part), "revision": pl.lit(spec.revision), "sent_ahead": False}
+    judged_by = {"part": pl.lit(spec.part), "revision": pl.lit(spec.revision), "sent_ahead": pl.lit(False)}
     delivered = tables.shaped(lots.with_columns(**judged_by), tables.DELIVERED)
     return Workspace(
         specs={(spec.part, spec.revision): spec},
