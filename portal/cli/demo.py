@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from portal.cli.build import NoPdf, Open, build_and_report
-from portal.cli.common import Json, folder, print_problems, refusals, say
+from portal.cli.common import Json, folder, print_problems, progress, refusals, say
 
 app = typer.Typer()
 
@@ -29,7 +29,8 @@ def demo(
     from portal.demo.workspace import write_demo
 
     root = folder(ctx) / directory
-    with refusals(as_json):
-        print_problems(write_demo(root))
+    with refusals(as_json), progress() as report:
+        kept = write_demo(root, progress=report)
+    print_problems(kept)
     say(f"Wrote a made-up year, up to {TODAY}. {root / 'README.md'} tells what to look for.", err=as_json)
     build_and_report(root, TODAY, show=show, no_pdf=no_pdf, as_json=as_json)

@@ -11,13 +11,14 @@ from portal.demo.story import ALDERMOOR, BRENNWALD, CORVANE, TODAY, day
 from portal.ledger.complaints import close, open_complaint, respond
 from portal.ledger.decisions import Proposal, decide
 from portal.ledger.state import read_ledger
+from portal.model.progress import Progress
 from portal.pipeline import assess
 
 BY = "quality engineer"
 
 
-def write_ledger(root: Path) -> None:
-    assessment = assess(root, as_of=TODAY)
+def write_ledger(root: Path, progress: Progress) -> None:
+    assessment = assess(root, as_of=TODAY, progress=progress, cache=False)
 
     def on(date: dt.date) -> Assessment:
         return replace(assessment, as_of=date, ledger=read_ledger(root))

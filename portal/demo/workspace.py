@@ -5,18 +5,22 @@ from __future__ import annotations
 import contextlib
 import hashlib
 import json
+import tempfile
 from pathlib import Path
 from random import Random
 
 from portal.demo import story
 from portal.demo.boards import board_files
 from portal.demo.codes import FILE_KEPT, FOLDER_IN_USE
+from portal.demo.decisions import write_ledger
 from portal.demo.fleet import fleet_files
 from portal.demo.office import office_files
 from portal.demo.plates import make_plates
 from portal.demo.sending import record_files
 from portal.demo.text import Files
+from portal.ledger.store import NAME as LEDGER
 from portal.model.problems import Problem, Refused
+from portal.model.progress import Progress, silent
 from portal.workspace.atomic import write_atomic
 
 MARKER = ".portal-demo.json"
@@ -29,7 +33,7 @@ def demo_files(seed: int = story.SEED) -> Files:
     return office_files() | record_files(plates, rng) | board_files(rng) | fleet_files(plates, rng)
 
 
-def write_demo(folder: Path, seed: int = story.SEED) -> list[Problem]:
+def write_demo(folder: Path, seed: int = story.SEED, progress: Progress = silent) -> list[Problem]:
     """In its own folder it restores what is missing, and leaves alone what somebody has changed or added."""
     written = _written_before(folder)
     files = demo_files(seed)
@@ -40,7 +44,19 @@ def write_demo(folder: Path, seed: int = story.SEED) -> list[Problem]:
         if _hash_of(folder / name) != _hash(content):
             write_atomic(folder / name, content)
     _mark(folder, written | {name: _hash(content) for name, content in ours.items()})
+    if not (folder / LEDGER).exists():
+        write_atomic(folder / LEDGER, _ledger(files, progress))
     return [FILE_KEPT("Kept as you changed it. Delete it to get the demo's own back.", file=name) for name in kept]
+
+
+def _ledger(files: Files, progress: Progress) -> bytes:
+    """Decided on an untouched copy, so that it is whole and the same whatever has happened to the folder."""
+    with tempfile.TemporaryDirectory() as scratch:
+        root = Path(scratch)
+        for name, content in files.items():
+            write_atomic(root / name, content)
+        write_ledger(root, progress)
+        return (root / LEDGER).read_bytes()
 
 
 def _written_before(folder: Path) -> dict[str, str]:

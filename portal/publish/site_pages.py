@@ -13,6 +13,8 @@ from portal.render.audience import Audience, Masthead
 from portal.render.html import assets, templates_folder
 from portal.render.names import Names
 
+_PREPARING = "Preparing the pages"
+
 
 def site_files(assessment: Assessment) -> dict[str, bytes]:
     """Those that need no rendering."""
@@ -29,24 +31,19 @@ def site_jobs(assessment: Assessment, audience: Audience, progress: Progress) ->
         return Job(view, {view.page.path: html, **wanted})
 
     links, masthead = index.Linker(assessment, Names.of(assessment)), Masthead.of(assessment.workspace, audience)
-    suppliers = assessment.suppliers["supplier"].drop_nulls()
-    steps = len(suppliers) + 3
+    progress(_PREPARING, 0, 3)
     yield page(fleet.fleet_view(assessment), fleet.fleet_html)
-    for done, name in enumerate(suppliers, 1):
-        progress("Preparing the pages", done, steps)
-        view = supplier.supplier_view(assessment, name, audience=audience)
-        yield page(view, supplier.supplier_html, pdf=supplier.supplier_pdf)
-    progress("Preparing the pages", steps - 2, steps)
+    for statement in supplier.supplier_views(assessment, audience).values():
+        yield page(statement, supplier.supplier_html, pdf=supplier.supplier_pdf)
+    progress(_PREPARING, 1, 3)
     for scorecard in lot.lot_views(assessment, audience).values():
         yield page(scorecard, lot.lot_html, pdf=lot.lot_pdf, xlsx=lot.lot_workbook)
-    progress("Preparing the pages", steps - 1, steps)
-    yield from (
-        page(view, complaint.complaint_html) for view in complaint.complaint_views(assessment, audience).values()
-    )
+    progress(_PREPARING, 2, 3)
+    yield from (page(view, complaint.complaint_html) for view in complaint.complaint_views(assessment).values())
     yield from (Job(shard, {shard.path: search.shard_script}) for shard in search.search_shards(links))
     yield page(search.search_view(masthead), search.search_html)
     yield page(specs.specs_view(assessment, masthead), specs.specs_html)
     lots = index.lot_rows(links)
     yield from (page(view, index.list_html) for view in index.list_views(links, masthead, lots))
     yield page(front.front_view(links, masthead, lots), front.front_html)
-    progress("Preparing the pages", steps, steps)
+    progress(_PREPARING, 3, 3)

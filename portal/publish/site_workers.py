@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import errno
 import multiprocessing
 import os
 import signal
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, ProcessPoolExecutor, wait
+from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -53,6 +55,9 @@ def run_jobs(jobs: Sequence[Job], most_workers: int | None = None) -> Iterator[M
             done, running = wait(running, return_when=FIRST_COMPLETED)
             running |= {pool.submit(_make, job) for job in islice(waiting, len(done))}
             yield from (made for future in done for made in future.result())
+    except BrokenProcessPool as error:
+        message = "A worker was stopped, perhaps for lack of memory. Build again, with --jobs 1 if it recurs."
+        raise ChildProcessError(errno.ECHILD, message, "site") from error
     finally:
         pool.shutdown(cancel_futures=True)
 
