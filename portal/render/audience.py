@@ -26,6 +26,8 @@ class Audience:
     supplier: str | None = None
     fleet: Baselines | None = None
     """Anonymous figures of the whole fleet, taken before the cut."""
+    pdfs: bool = True
+    """Whether PDFs lie beside the pages, to link to."""
 
     @property
     def internal(self) -> bool:

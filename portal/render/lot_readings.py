@@ -1,0 +1,274 @@
+"""A lot's readings, as its scorecard shows them: by characteristic, by exception and by unit."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import polars as pl
+from polars import col
+
+from portal.conform.checks import deciding
+from portal.conform.limits import margin
+from portal.model.numbers import counted, figure, listed
+from portal.model.spec import Characteristic, Range
+from portal.model.units import pretty
+from portal.render import lot_charts
+from portal.render.charts import Chart
+from portal.render.digits import Digits, aligned
+from portal.render.lot_view import LotView, Row
+
+_WORST_FIRST = col("status").replace_strict({"fail": 0, "incomplete": 1, "pass": 2}, return_dtype=pl.Int8)
+_MOST_LIMITS = 4  # pictures of one characteristic whose limits depend on the location
+
+
+@dataclass
+class Spread:
+    """The readings of one characteristic that share their limits."""
+
+    required: str
+    where: str | None
+    chart: Chart | None = None
+    words: str | None = None
+    figures: tuple[str, ...] = ()
+    """Lowest, median and highest; or the only reading."""
+    serials: tuple[str | None, ...] = ()
+    """Whose they are."""
+
+
+@dataclass(frozen=True)
+class Line:
+    """One characteristic against its requirement."""
+
+    name: str
+    label: str
+    terms: str
+    status: str
+    remark: str
+    spreads: list[Spread]
+
+
+@dataclass(frozen=True)
+class Readings:
+    view: LotView
+
+    @cached_property
+    def characteristics(self) -> dict[str, Characteristic]:
+        return self.view.spec.characteristics if self.view.spec else {}
+
+    @cached_property
+    def _decided(self) -> pl.DataFrame:
+        """The attempts that count, with whether their unit was shipped."""
+        scrapped = self.view.units.filter(~col("shipped"))["serial"].implode()
+        of_lot = col("characteristic").is_in([name for name, c in self.characteristics.items() if c.per == "lot"])
+        shipped = of_lot | ~col("serial").is_in(scrapped).fill_null(False)
+        return deciding(self.view.attempts).with_columns(shipped=shipped)
+
+    @cached_property
+    def _judged(self) -> dict[str, pl.DataFrame]:
+        judged = self._decided.filter("shipped", col("status") != "incomplete")
+        return {name: judged.filter(characteristic=name) for name in self.characteristics}
+
+    @cached_property
+    def digits(self) -> dict[str, Digits]:
+        exact = self.view.attempts.filter(col("bound").is_null())
+        return {name: Digits.of(exact.filter(characteristic=name).head(500)) for name in self.characteristics}
+
+    @cached_property
+    def has_retests(self) -> bool:
+        return bool((self._decided["source"] == "buyer").any())
+
+    @cached_property
+    def has_bounds(self) -> bool:
+        return self._decided["bound"].is_not_null().any()
+
+    def shown(self, row: Row, *, unit: bool = False) -> str | None:
+        """A reading in the spec's unit, or its word."""
+        if row["value"] is None:
+            return None if row["status"] == "incomplete" else row["word"]
+        name, limits = row["characteristic"], (row["min"], row["max"])
+        digits = self.digits[name].text(row["value"], limits)
+        text = (
+            row["bound"].replace("<=", "≤").replace(">=", "≥") + figure(row["value"], 3, limits)
+            if row["bound"]
+            else digits
+        )
+        return f"{text} {pretty(self.characteristics[name].unit)}".strip() if unit else text
+
+    @cached_property
+    def lines(self) -> list[Line]:
+        lines = [
+            Line(name, self.view.label(name), _terms(c), *self._result(name, c), list(self._spreads(name, c)))
+            for name, c in self.characteristics.items()
+        ]
+        full = [spread for line in lines for spread in line.spreads if len(spread.figures) > 1]
+        columns = (aligned(column) for column in zip(*(spread.figures for spread in full), strict=True))
+        for spread, figures in zip(full, zip(*columns, strict=True), strict=True):
+            spread.figures = figures
+        return lines
+
+    def _result(self, name: str, characteristic: Characteristic) -> tuple[str, str]:
+        view, own = self.view, self.view.checks.filter(characteristic=name)
+        failed, lacking, marginal = (own.filter(status=status).height for status in ("fail", "incomplete", "pass"))
+        if characteristic.per == "sample":
+            plan = next(sample for sample in view.samples if sample["characteristic"] == name)
+            status = "fail" if failed and characteristic.critical else plan["status"]
+            told = f"{plan['failed']:,} of {plan['tested']:,} fail; {plan['severity']} plan"
+            return status, f"{told}: take {plan['sample_size']:,}, accept {plan['accept']:,}"
+        if characteristic.per == "lot":
+            return ("fail" if failed else "incomplete" if lacking else "pass"), "marginal" if marginal else ""
+        lacking = own.filter(status="incomplete")["serial"].count() + view.lot["missing"]
+        total = view.recorded + view.lot["missing"]
+        counts = (
+            (failed, f"of {total:,}"),
+            (lacking, "not shown" if failed else f"of {total:,}"),
+            (marginal, "marginal"),
+        )
+        remark = ", ".join(f"{count:,} {words}" for count, words in counts if count)
+        if failed or lacking or not total or "incomplete" in own["status"]:
+            return "fail" if failed else "incomplete", remark
+        return "pass", remark or (f"all {total:,}" if total > 1 else "")
+
+    def _spreads(self, name: str, characteristic: Characteristic) -> Iterator[Spread]:
+        readings = self._judged[name]
+        if readings.is_empty() or characteristic.kind != "number":
+            words = readings.sort(_WORST_FIRST, "word")["word"].drop_nulls().unique(maintain_order=True).to_list()
+            yield Spread(characteristic.requirement(), None, words=listed(words, 4) or None)
+            return
+        groups = readings.sort(_WORST_FIRST, "location", maintain_order=True).partition_by("min", "max", as_dict=True)
+        digits = self.digits[name]
+        for (low, high), group in list(groups.items())[:_MOST_LIMITS]:
+            places = group["location"].drop_nulls().unique().sort().to_list()
+            where = (listed(places) if len(places) < 4 else counted(len(places), "location")) if places else None
+            required = Range(min=low, max=high).span(characteristic.unit)
+            description = f"{self.view.label(name)}: {counted(group.height, 'reading')} against {required}"
+            step = 0 if digits.exponent else 10.0**-digits.decimals
+            chart = lot_charts.strip(description, group, low, high, log=characteristic.scale == "log", step=step)
+            ranked = group.sort("value", "serial")
+            rows = [ranked.row(at, named=True) for at in ((0, group.height // 2, -1) if group.height > 1 else (0,))]
+            figures = [self.shown(row) or "" for row in rows]
+            if group.height > 1 and not any(ranked["bound"][(group.height - 1) // 2 : group.height // 2 + 1]):
+                figures[1] = digits.text(float(ranked.select(col("value").median()).item()), (low, high))
+            yield Spread(required, where, chart, None, tuple(figures), tuple(row["serial"] for row in rows))
+
+    @property
+    def exception_count(self) -> int:
+        return self.view.checks.height
+
+    def exceptions(self, most: int | None = None) -> list[Row]:
+        """Failures first. Where not all fit, every characteristic gets its turn, with its worst readings."""
+        checks = self.view.checks.sort(_WORST_FIRST, ~col("critical"), margin(), "serial", "characteristic")
+        turn = pl.int_range(pl.len()).over("characteristic", "status")
+        chosen = checks.sort((col("status") == "pass"), turn, maintain_order=True).head(most or checks.height)
+        marks = defaultdict(list)
+        for mark in self.view.marks:
+            marks[mark["serial"], mark["characteristic"]].append(f"{mark['mark']}, {mark['decision']}")
+        return [
+            self._told(row) | {"marks": marks[row["serial"], row["characteristic"]]}
+            for row in chosen.sort(_WORST_FIRST, "serial", "characteristic").iter_rows(named=True)
+        ]
+
+    def _told(self, row: Row) -> Row:
+        characteristic, measured = self.characteristics[row["characteristic"]], self.shown(row, unit=True)
+        written = (
+            " ".join(filter(None, (row["text"], None if row["text"][-1:].isalpha() else row["stated_unit"])))
+            if row["text"]
+            else None
+        )
+        converted = row["value"] is not None and (
+            pretty(row["stated_unit"] or characteristic.unit) != pretty(characteristic.unit)
+            or any(condition.nominal for condition in characteristic.conditions.values())
+        )
+        return row | {
+            "label": self.view.label(row["characteristic"]),
+            "measured": measured,
+            "required": characteristic.requirement(row["location"]),
+            "written": written if converted else None,
+            "outcome": "marginal" if row["status"] == "pass" else row["status"],
+            "contradicted": row["status"] == "fail" and row["result"] == "pass" and row["source"] == "factory",
+            "origin": self.view.origin(row),
+        }
+
+    @cached_property
+    def _caught(self) -> pl.DataFrame:
+        """Failed attempts of units that were kept back, or tested again."""
+        attempts = self.view.attempts.filter(~col("superseded"), status="fail")
+        caught = attempts.join(self.view.units.select("serial", "shipped"), on="serial", maintain_order="left")
+        return caught.filter(~col("shipped") | ~col("deciding")).sort("serial", maintain_order=True)
+
+    @cached_property
+    def kept_back(self) -> list[str]:
+        return self.view.units.filter(~col("shipped"))["serial"].to_list()
+
+    @cached_property
+    def tested_again(self) -> list[str]:
+        return self._caught.filter("shipped")["serial"].unique(maintain_order=True).to_list()
+
+    def caught(self, most: int) -> list[Row]:
+        return [self._told(row) for row in self._caught.head(most).iter_rows(named=True)]
+
+    def locations(self, most: int) -> list[Row]:
+        """The numbers that were read at several locations, by location; those with failures first."""
+        located = self._decided.filter("shipped", col("status") != "incomplete").drop_nulls(["location", "value"])
+        located = located.filter(col("location").n_unique().over("characteristic") > 1)
+        rows = located.group_by("characteristic", "location").agg(
+            col("min", "max").first(),
+            readings=pl.len(),
+            failed=(col("status") == "fail").sum(),
+            lowest=col("value").min(),
+            median=col("value").median(),
+            highest=col("value").max(),
+        )
+        return [
+            row
+            | {key: self.digits[row["characteristic"]].text(row[key], (row["min"], row["max"])) for key in _FIGURES}
+            | {"required": self.characteristics[row["characteristic"]].requirement(row["location"])}
+            for row in rows.sort(-col("failed").cast(pl.Int64), "characteristic", "location").head(most).to_dicts()
+        ]
+
+    @cached_property
+    def of_units(self) -> list[str]:
+        """The characteristics that are read unit by unit."""
+        return [name for name, characteristic in self.characteristics.items() if characteristic.per != "lot"]
+
+    @cached_property
+    def unit_values(self) -> pl.DataFrame:
+        """Each unit's worst deciding reading of each characteristic; among passes the factory's."""
+        readings = self._decided.filter(col("serial").is_not_null(), col("characteristic").is_in(self.of_units))
+        worst_first = readings.sort(_WORST_FIRST, col("source") != "factory", margin(), maintain_order=True)
+        return worst_first.unique(["serial", "characteristic"], keep="first", maintain_order=True)
+
+    @cached_property
+    def units_in_order(self) -> pl.DataFrame:
+        return self.view.units.sort(~col("shipped"), _WORST_FIRST, "serial")
+
+    def units(self, most: int) -> list[Row]:
+        units = self.units_in_order.head(most)
+        wanted = ("serial", "characteristic", "value", "word", "bound", "status", "min", "max")
+        values = self.unit_values.select(wanted).join(units, on="serial", how="semi")
+        cells = {(row["serial"], row["characteristic"]): self.shown(row) for row in values.iter_rows(named=True)}
+        return [
+            unit | {"cells": [(name, cells.get((unit["serial"], name))) for name in self.of_units]}
+            for unit in units.iter_rows(named=True)
+        ]
+
+    @cached_property
+    def lot_readings(self) -> list[Row]:
+        of_lot = col("serial").is_null() | ~col("characteristic").is_in(self.of_units)
+        return [self._told(row) for row in self._decided.filter(of_lot).head(200).iter_rows(named=True)]
+
+    @cached_property
+    def files(self) -> list[Row]:
+        files = self.view.attempts.group_by("file").agg(col("source", "superseded").first(), readings=pl.len())
+        return files.sort("superseded", col("source") != "factory", "file").to_dicts()
+
+
+_FIGURES = ("lowest", "median", "highest")
+
+
+def _terms(characteristic: Characteristic) -> str:
+    per = {"lot": "once a lot", "sample": "sampled"}.get(characteristic.per)
+    terms = (characteristic.clause and f"clause {characteristic.clause}", characteristic.critical and "critical", per)
+    return " · ".join(term for term in terms if isinstance(term, str) and term)

@@ -1,0 +1,118 @@
+"""All that one lot's scorecard knows. It holds rows and no geometry, so that a thousand are cheap to make."""
+
+from __future__ import annotations
+
+import datetime as dt
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from portal.ledger.standing import Ruling
+from portal.model.numbers import counted
+from portal.model.problems import Problem, place
+from portal.model.spec import Spec
+from portal.render.audience import Page
+from portal.render.baseline import Baseline
+from portal.render.process_views import LotProcess
+
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Links:
+    """Paths from the root; None where this audience has no such file."""
+
+    workbook: str
+    pdf: str | None
+    supplier: str | None
+    spec: str | None
+    fleet: str | None
+
+
+@dataclass(frozen=True)
+class ComplaintNote:
+    number: str
+    path: str
+    subject: str
+    status: str
+    """open, overdue, answered, upheld or withdrawn."""
+    opened: dt.date
+    response_due: dt.date
+    closed: dt.date | None
+
+
+@dataclass(frozen=True, eq=False)
+class LotView:
+    page: Page
+    links: Links
+    supplier_name: str
+    lot: Row
+    spec: Spec | None
+    receipts: list[Row]
+    units: pl.DataFrame
+    checks: pl.DataFrame
+    """Only those that did not pass, or only just."""
+    attempts: pl.DataFrame
+    statistics: list[Row]
+    samples: list[Row]
+    gpus: pl.DataFrame
+    """Every run's, with the `cause` and `owner` of the finding that explains a flag."""
+    fleet: Baseline | None
+    findings: list[Row]
+    questions: list[Row]
+    rulings: tuple[Ruling, ...]
+    marks: list[Row]
+    complaints: tuple[ComplaintNote, ...]
+    problems: list[Problem]
+    process: LotProcess
+
+    @property
+    def internal(self) -> bool:
+        return self.page.masthead.internal
+
+    @property
+    def recorded(self) -> int:
+        return int(self.lot["passed"] + self.lot["failed"] + self.lot["incomplete"])
+
+    @property
+    def orders(self) -> list[str]:
+        return list(dict.fromkeys(receipt["po"] for receipt in self.receipts if receipt["po"]))
+
+    @property
+    def scope(self) -> str:
+        """How much of the lot the verdict touches."""
+        lot = self.lot
+        if lot["scope"] == "lot":
+            return "The whole lot is affected."
+        if lot["scope"] == "none":
+            return f"All {lot['usable']:,} units are usable." if lot["usable"] > 1 else "Nothing to quarantine."
+        total = lot["quantity"] or self.recorded
+        return f"{total - lot['usable']:,} of {counted(total, 'unit')} to quarantine; {lot['usable']:,} usable."
+
+    @property
+    def next_steps(self) -> list[tuple[str, str]]:
+        """The next action by who takes it. The verdict words the supplier's part as "The supplier …"."""
+        steps: dict[str, list[str]] = {"Buyer": [], "Supplier": []}
+        for sentence in re.split(r"(?<=\.) (?=[A-Z])", self.lot["next_action"]):
+            theirs = sentence.removeprefix("The supplier ")
+            steps["Buyer" if theirs == sentence else "Supplier"].append(theirs[:1].upper() + theirs[1:])
+        return [(who, " ".join(sentences)) for who, sentences in steps.items() if sentences]
+
+    @property
+    def evidence_until(self) -> dt.date | None:
+        """The day of the latest fact. Today's date would have every page written again each night."""
+        times = (*self.attempts["tested_at"].top_k(1), *self.gpus["run_started"].top_k(1))
+        days = [time.date() for time in times if time] + [receipt["received"] for receipt in self.receipts]
+        days += [ruling.decision.on for ruling in self.rulings] + [c.closed or c.opened for c in self.complaints]
+        return max(days, default=None)
+
+    def origin(self, row: Row) -> str:
+        """Where a reading stands. The supplier's own folder goes without saying."""
+        file = row["file"] and row["file"].removeprefix(f"records/{self.lot['supplier']}/")
+        return place(file, row.get("sheet"), row.get("row"), row.get("column"))
+
+    def label(self, name: str) -> str:
+        label = self.spec.label(name) if self.spec else name
+        return label[:1].upper() + label[1:]
