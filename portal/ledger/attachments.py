@@ -60,11 +60,16 @@ def originals(workspace: Workspace, root: Path, lots: Sequence[Basis], veil: Vei
     files = workspace.files.filter(pl.col("file").is_in(list(names - {None}))).sort("file")
     attached = {}
     for name, kind, judged in files.select("file", "kind", "sha256").iter_rows():
-        content = (root / name).read_bytes()
-        if sha256(content) != judged:
-            raise Refused(ATTACHMENT_REFUSED("The file changed while it was being judged. Try again.", file=name))
-        attached[FrozenFile(name=veil.text(name), sha256=judged, kind=kind)] = content
+        file = FrozenFile(name=name if kind == "incoming" else veil.text(name), sha256=judged, kind=kind)
+        attached[file] = as_judged(root, name, judged)
     return attached
+
+
+def as_judged(root: Path, name: str, digest: str) -> bytes:
+    content = (root / name).read_bytes()
+    if sha256(content) != digest:
+        raise Refused(ATTACHMENT_REFUSED("The file changed while it was being judged. Try again.", file=name))
+    return content
 
 
 def thaw(root: Path, files: Iterable[FrozenFile]) -> Attached:

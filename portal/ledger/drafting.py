@@ -139,6 +139,9 @@ def _cost_items(evidence: Evidence, receipts: pl.DataFrame, rates: Costs) -> Ite
     if mounted and rates.reseat:
         what = f"Replacing {counted(len(mounted), 'mounted plate')} at {money(rates.reseat, rates.currency)}"
         yield what, len(mounted) * rates.reseat, rates.currency
+    if mounted and rates.downtime:
+        what = f"GPU time lost on {counted(len(mounted), 'mounted plate')} at {money(rates.downtime, rates.currency)}"
+        yield what, len(mounted) * rates.downtime, rates.currency
     failed_lots = {line.lot for line in evidence.of("fail")}
     to_sort = sum(b.quantity or 0 for b in evidence.lots if b.lot in failed_lots and b.verdict == "reject")
     if to_sort and rates.sorting:

@@ -165,7 +165,8 @@ def _line(row: Row, spec: Spec, veil: Veil) -> Line:
     stated = row["stated_unit"] if row["stated_unit"] and row["stated_unit"] not in (row["text"] or "") else None
     return Line(
         **{name: row[name] for name in ("lot", "serial", "characteristic", "location", "status", "source", "row")},
-        **{name: veil.optional(row[name]) for name in ("file", "sheet", "column")},
+        # The place of a re-test is internal, and `Ledger.for_supplier` takes it out.
+        **{n: row[n] if row["source"] == "buyer" else veil.optional(row[n]) for n in ("file", "sheet", "column")},
         label=spec.label(row["characteristic"]),
         critical=characteristic.critical,
         measured=measured,

@@ -196,11 +196,20 @@ class Ledger:
         for entry in self.entries:
             internal: dict[str, None] = {"by": None, "note": None}
             if isinstance(entry, Request | Amendment | Response | Closure) and entry.number in own:
-                kept.append(entry.model_copy(update=internal | ({"override": None} if type(entry) is Request else {})))
+                shown = _as_sent(entry) if isinstance(entry, Request) else entry
+                kept.append(shown.model_copy(update=internal))
             elif isinstance(entry, Decision) and entry.supplier == supplier:
                 shared = entry.action in ("dispute", *ANSWERS)
                 kept.append(entry.model_copy(update=internal | ({} if shared else {"why": None})))
         return Ledger(tuple(kept))
+
+
+def _as_sent(request: Request) -> Request:
+    """The names of the buyer's own files are its own business."""
+    nowhere = dict.fromkeys(("file", "sheet", "row", "column"))
+    lines = tuple(line.model_copy(update=nowhere) if line.source == "buyer" else line for line in request.lines)
+    files = tuple(file for file in request.files if file.kind != "incoming")
+    return request.model_copy(update={"override": None, "lines": lines, "files": files})
 
 
 def read_ledger(root: Path | None) -> Ledger:

@@ -1,16 +1,18 @@
-"""Keeps the buyer's machines and other suppliers out of what one supplier is given."""
+"""Keeps the buyer's machines and files, and other suppliers, out of what one supplier is given."""
 
 from __future__ import annotations
 
 import hmac
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import polars as pl
+from polars import col
 
 from portal.ledger.facts import Facts
+from portal.model.tables import GENEALOGY
 
 # The column that holds a name of the buyer's, and what its pseudonym starts with.
 MACHINES = {
@@ -22,7 +24,16 @@ MACHINES = {
     "chassis": "chassis",
     "server_serial": "server",
 }
+_STAND_INS = {
+    "supplier": "[another supplier]",
+    "workspace": "[workspace]",
+    "file": "a file of the buyer's",
+    "assembly": "[withheld]",
+}
+_LOTS_AND_SERIALS = ("lot", "plate_lot", "serial", "plate_serial", "po")
 _WORD_START = re.compile(r"(?<![^\W_])\S")
+_GOES_ON = re.compile(r"[-./:]\d|\d[-./:]")
+Name = tuple[str, str]  # its kind, and how it is spelled
 
 
 @dataclass(frozen=True)
@@ -40,21 +51,53 @@ class Veil:
         """Free text with each name that is not this supplier's business replaced."""
         pieces, done = [], 0
         for start, end, (kind, name) in self._hidden_in(text):
-            pieces += [text[done:start], self.pseudonym(kind, name) if kind in MACHINES else f"[{kind}]"]
+            pieces += [text[done:start], _STAND_INS.get(kind) or self.pseudonym(kind, name)]
             done = end
         return "".join(pieces) + text[done:]
 
     def optional(self, text: str | None) -> str | None:
         return text and self.text(text)
 
-    def first_hidden(self, texts: Iterable[str]) -> str | None:
-        return next((text[start:end] for text in texts for start, end, _ in self._hidden_in(text)), None)
+    def betrayals(self, lines: pl.DataFrame) -> dict[str, str]:
+        """Of `file` and `text`: for each file that names a host, another supplier or its goods, the first such name."""
+        telling = {
+            key
+            for key, (kind, name) in self._names.items()
+            if kind in ("supplier", "withheld", "host", "workspace") and _has_letter(name)
+        }
+        found: dict[str, str] = {}
+        suspects = lines.filter(col("text").str.to_lowercase().str.contains_any(list(telling))) if telling else ()
+        for file, text in zip(*suspects, strict=True):
+            if file not in found:
+                names = (name for _, _, (_, name) in self._hidden_in(text) if name.lower() in telling)
+                if name := next(names, None):
+                    found[file] = name
+        return found
 
-    def _hidden_in(self, text: str) -> Iterator[tuple[int, int, tuple[str, str]]]:
+    @cached_property
+    def strays(self) -> dict[str, str]:
+        """Lots with no receipt that stand under this supplier, but seem to be the named other supplier's."""
+        lots, records = self.facts.lots, self.facts.workspace.records
+        recorded = set(records.filter(source="factory").select("supplier", "lot").unique().iter_rows())
+        received = lots.filter(col("supplier") != self.supplier, col("quantity").is_not_null())
+        pairs = lots.filter("sent_ahead", supplier=self.supplier).join(received, on="lot").sort("supplier_right")
+        return {
+            lot: other
+            for lot, other, same in pairs.select("lot", "supplier_right", col("digest") == col("digest_right")).rows()
+            if same or not {(self.supplier, lot), (other, lot)} <= recorded
+        }
+
+    def own(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """This supplier's rows."""
+        rows = frame.filter(supplier=self.supplier)
+        return rows.filter(col("lot").is_in(list(self.strays)).ne_missing(True)) if "lot" in rows.columns else rows
+
+    def _hidden_in(self, text: str) -> Iterator[tuple[int, int, Name]]:
         done = 0
         for start in (match.start() for match in _WORD_START.finditer(text)):
             for end in (start + length for length in self._lengths if done <= start <= len(text) - length):
-                if not text[end : end + 1].isalnum() and (found := self._names.get(text[start:end].lower())):
+                found = self._names.get(text[start:end].lower())
+                if found and _stands_alone(text, start, end):
                     # One of its own names hides nothing, though it may hold a shorter name that would.
                     if found[0] != "own":
                         yield start, end, found
@@ -65,36 +108,51 @@ class Veil:
         return sorted({len(name) for name in self._names}, reverse=True)
 
     @cached_property
-    def _names(self) -> dict[str, tuple[str, str]]:
-        # A short or all-digit name would also match quantities and ordinary words.
-        names = ((kind, name) for kind, name in self._all_names() if len(name) >= (6 if name.isdigit() else 3))
-        return {name.lower(): (kind, name) for kind, name in names}
+    def _names(self) -> dict[str, Name]:
+        """A later one wins. One that is too short would also match quantities and ordinary words."""
+        names = (*self._hidden_names(), *(("own", name) for name in self._own_names()))
+        return {name.lower(): (kind, name) for kind, name in names if len(name) >= (3 if _has_letter(name) else 6)}
 
-    def _all_names(self) -> Iterator[tuple[str, str]]:
-        """A later one wins, so its own names come last."""
-        workspace = self.facts.workspace
-        if workspace.root and len(workspace.root.resolve().parts) > 1:
-            yield "workspace", str(workspace.root.resolve())
-        for frame in (workspace.field_failures, workspace.inventory, self.facts.gpus):
-            for column in (column for column in MACHINES if column in frame.columns):
-                yield from ((MACHINES[column], name) for name in _distinct(frame, column))
-        for column in ("integrator", "tim_lot"):
-            yield from (("withheld", name) for name in _distinct(workspace.inventory, column))
-        yield from self._suppliers_names(own=False)
-        yield from (("own", name) for _, name in self._suppliers_names(own=True))
-
-    def _suppliers_names(self, *, own: bool) -> Iterator[tuple[str, str]]:
+    def _hidden_names(self) -> Iterator[Name]:
         facts, workspace = self.facts, self.facts.workspace
-        whose = pl.col("supplier").eq_missing(self.supplier) == own
+        if workspace.root and len(workspace.root.resolve().parts) > 2:
+            yield "workspace", str(workspace.root.resolve())
+        its_own = (col("kind") == "spec") | ((col("kind") == "records") & (col("supplier") == self.supplier))
+        yield from (("file", name) for name in _distinct(workspace.files.filter(~its_own), ["file"]))
+        yield from (("assembly", name) for name in _distinct(workspace.inventory, ["integrator", "tim_lot", "loop"]))
+        for frame in (workspace.field_failures, workspace.inventory, facts.gpus):
+            yield from ((kind, name) for column, kind in MACHINES.items() for name in _distinct(frame, [column]))
         for frame in (facts.lots, facts.units, workspace.receipts, workspace.inventory):
-            rows = frame.filter(whose)
-            yield from (("another supplier", name) for name in _distinct(rows, "supplier"))
-            for column in {"lot", "plate_lot", "serial", "plate_serial", "po"} & set(rows.columns):
-                yield from (("withheld", name) for name in _distinct(rows, column))
+            others = frame.filter(col("supplier").ne_missing(self.supplier))
+            yield from (("withheld", name) for name in _distinct(others, _LOTS_AND_SERIALS))
+            yield from (("supplier", name) for name in _distinct(others, ["supplier"]))
         for key, profile in workspace.profiles.items():
-            if (key == self.supplier) == own:
-                yield from (("another supplier", n) for n in (key, profile.name, profile.email, *profile.ids) if n)
+            yield from (("supplier", name) for name in (key, profile.name, profile.email, *profile.ids) if name)
+
+    def _own_names(self) -> Iterator[str]:
+        workspace = self.facts.workspace
+        # Not the serials of re-tests: the buyer's sheet may hold rows of other suppliers' plates.
+        factory = workspace.records.filter(source="factory")
+        for frame in (self.facts.lots, factory, workspace.receipts, workspace.inventory, workspace.field_failures):
+            yield from _distinct(self.own(frame), (*_LOTS_AND_SERIALS, *GENEALOGY, "part"))
+        yield from filter(None, (self.supplier, workspace.settings.buyer))
+        if profile := workspace.profiles.get(self.supplier):
+            yield from filter(None, (profile.name, profile.email, *profile.ids, *profile.columns.values()))
+        for spec in workspace.specs.values():
+            yield from (word for name in spec.units() for word in (name, spec.label(name)))
 
 
-def _distinct(frame: pl.DataFrame, column: str) -> list[str]:
-    return frame[column].drop_nulls().unique().sort().to_list()
+def _distinct(frame: pl.DataFrame, columns: Collection[str]) -> list[str]:
+    return [name for column in columns if column in frame for name in frame[column].drop_nulls().unique().sort()]
+
+
+def _has_letter(name: str) -> bool:
+    return any(map(str.isalpha, name))
+
+
+def _stands_alone(text: str, start: int, end: int) -> bool:
+    if text[end : end + 1].isalnum():
+        return False
+    # A name of digits is not meant where it is part of a date or of a number.
+    around = (text[max(start - 2, 0) : start], text[end : end + 2])
+    return _has_letter(text[start:end]) or not any(map(_GOES_ON.fullmatch, around))

@@ -97,7 +97,8 @@ def summary(complaint: Complaint, as_of: dt.date) -> str:
     costs = [f"{money(amount, complaint.currency)} {what}" for what, amount in amounts.items() if amount is not None]
     repeat = f", a repeat of {request.repeat_of}" if request.repeat_of else ""
     lines = (
-        f"{complaint.number}  {complaint.supplier} lot {listed(complaint.lots)}: {request.subject} ({request.severity}{repeat})",
+        f"{complaint.number}  {complaint.supplier} lot {listed(complaint.lots)}: {request.subject} "
+        f"({request.severity}{repeat})",
         f"Status: {state(complaint, as_of)}",
         costs and f"Cost: {', '.join(costs)}",
     )

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import base64
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from portal.assessment import Assessment
 from portal.ledger.attachments import thaw
 from portal.ledger.basis import bases
-from portal.ledger.entries import FrozenFile, FrozenFinding, Line, Request
+from portal.ledger.entries import FrozenFinding, Line
 from portal.ledger.proving import proof
 from portal.ledger.standing import complaint_drift
 from portal.ledger.state import Complaint
@@ -30,7 +30,7 @@ MOST_ROWS = 60
 
 @dataclass(frozen=True)
 class Today:
-    """What only the buyer's own page shows beside the frozen complaint."""
+    """What a page of the site or of a pack shows beside the frozen complaint."""
 
     overdue: tuple[str, ...]
     drift: tuple[str, ...]
@@ -48,6 +48,8 @@ class ComplaintView:
     """By finding."""
     photos: dict[str, bytes]
     today: Today | None = None
+    downloads: tuple[str, ...] = ()
+    """The names of its documents, where they lie beside the page."""
 
 
 def complaint_view(complaint: Complaint, root: Path | None, masthead: Masthead) -> ComplaintView:
@@ -62,7 +64,7 @@ def complaint_view(complaint: Complaint, root: Path | None, masthead: Masthead) 
 
 
 def complaint_views(assessment: Assessment, masthead: Masthead | None = None) -> dict[str, ComplaintView]:
-    """The pages of the buyer's site, by number."""
+    """By number. For a supplier's masthead, pass an assessment that has been cut down to it."""
     workspace, views = assessment.workspace, {}
     masthead = masthead or Masthead.of(workspace)
     names, now = Names.of(assessment), bases(assessment.lots, workspace.specs)
@@ -70,7 +72,7 @@ def complaint_views(assessment: Assessment, masthead: Masthead | None = None) ->
         supplier, fix = complaint.supplier, proof(assessment, complaint)
         today = Today(
             overdue=complaint.overdue(assessment.as_of),
-            drift=tuple(problem.message for problem in complaint_drift(complaint, now)),
+            drift=tuple(problem.message for problem in complaint_drift(complaint, now) if masthead.internal),
             fix=fix.text if fix else None,
             supplier_page=names.supplier(supplier) if supplier in assessment.suppliers["supplier"] else "",
             lot_pages={lot: names.lot(supplier, lot) for lot in complaint.lots if names.has_lot(supplier, lot)},
@@ -81,7 +83,7 @@ def complaint_views(assessment: Assessment, masthead: Masthead | None = None) ->
 
 def complaint_html(view: ComplaintView, *, pdf: bool = False) -> str:
     photos = {name: f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}" for name, jpeg in view.photos.items()}
-    helpers = {"money": money, "origin": origin, "file_names": file_names, "steps": STEPS, "most_rows": MOST_ROWS}
+    helpers = {"money": money, "origin": origin, "steps": STEPS, "most_rows": MOST_ROWS}
     return render("complaint.html.j2", view=view, pdf=pdf, photos=photos, **helpers)
 
 
@@ -90,16 +92,9 @@ def complaint_pdf(view: ComplaintView, attachments: Sequence[Attachment]) -> byt
 
 
 def origin(line: Line) -> str:
-    """Where a reading stands. The names of the buyer's own files are its own business."""
-    if line.source == "buyer":
-        return "Buyer's incoming test"
-    return place(line.file and line.file.rpartition("/")[2], line.sheet, line.row, line.column)
-
-
-def file_names(request: Request) -> Iterator[tuple[str, FrozenFile]]:
-    for file in request.files:
-        if file.kind != "photo":
-            yield "Buyer's incoming test" if file.kind == "incoming" else file.name, file
+    """Where a reading stands."""
+    where = place(line.file and line.file.rpartition("/")[2], line.sheet, line.row, line.column)
+    return ": ".join(filter(None, ("Buyer's incoming test" if line.source == "buyer" else None, where)))
 
 
 def _by_slot(finding: FrozenFinding) -> Chart | None:

@@ -7,7 +7,7 @@ import polars as pl
 from portal.ledger.entries import Request
 from portal.ledger.state import Complaint
 from portal.ledger.wording import money
-from portal.render.complaint import file_names, origin
+from portal.render.complaint import origin
 from portal.render.workbook import MONEY, Book
 
 _STATUS = {"field": "failed in service", "seen": "seen on inspection"}
@@ -32,7 +32,7 @@ def evidence_workbook(complaint: Complaint) -> bytes:
     book.facts("Complaint", f"{complaint.number}: {request.subject}", (f for f in facts.items() if f[1]))
     sheets = {"Readings": _readings(request), "Burn-in": _plates(request), "Lots": _lots(request)}
     sheets["Costs"] = [{"Item": c.what, "Amount": c.amount, "Currency": request.currency} for c in request.costs]
-    sheets["Files"] = [{"File": name, "SHA-256": file.sha256} for name, file in file_names(request)]
+    sheets["Files"] = [{"File": file.name, "SHA-256": file.sha256} for file in request.files]
     tenths = ("GPU (°C)", "Inlet (°C)", "Power (W)", "R (mK/W)", "Fleet median (mK/W)", "z")
     formats = dict.fromkeys(tenths, "0.0") | {"Amount": MONEY}
     for name, rows in sheets.items():

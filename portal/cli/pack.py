@@ -1,0 +1,64 @@
+"""`portal publish` and `portal verify`: the supplier's own copy, and its check."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from portal.cli.common import AsOf, Json, assessed, finish, folder, print_json, progress, refusals, say
+from portal.cli.recording import By, who
+from portal.model.numbers import counted
+
+app = typer.Typer()
+
+
+@app.command()
+def publish(
+    ctx: typer.Context,
+    supplier: str,
+    out: Annotated[Path, typer.Option(metavar="PACK.zip", help="Where to write the pack.")],
+    by: By = None,
+    as_of: AsOf = None,
+    as_json: Json = False,
+) -> None:
+    """Write a supplier's pack: its scorecards, complaints and evidence, and nothing of any other.
+
+    Example: portal publish altura --out altura.zip
+    """
+    from portal.publish import pack
+
+    assessment = assessed(ctx, as_of, as_json)
+    with refusals(as_json), progress() as report:
+        manifest, problems = pack.publish(assessment, supplier, out, by=who(by), progress=report)
+    if as_json:
+        told = manifest.model_dump(include={"supplier", "issue", "changes", "lots"})
+        print_json({"format": 1, "file": out, **told, "problems": list(map(vars, problems))})
+    else:
+        say(f"Wrote {out}: pack {manifest.issue} for {manifest.supplier}, with {counted(len(manifest.lots), 'lot')}.")
+        if manifest.issue > 1:
+            changes = "".join(f"\n  {change}" for change in manifest.changes) or " nothing."
+            say(f"Changed since pack {manifest.issue - 1}:{changes}")
+    finish(problems)
+
+
+@app.command()
+def verify(
+    ctx: typer.Context, pack: Annotated[Path, typer.Argument(metavar="PACK.zip")], as_json: Json = False
+) -> None:
+    """Check a pack's files, and work its factory verdicts out again. In the buyer's workspace, also ask the ledger.
+
+    Example: portal verify altura.zip
+    """
+    from portal.publish import verify
+
+    with refusals(as_json):
+        result = verify.verify(pack, folder(ctx))
+    if as_json:
+        told = result.manifest.model_dump(include={"supplier", "issue", "as_of", "portal_version", "lots"})
+        verdict = {"verified": result.verified, "checks": result.checks}
+        print_json({"format": 1, **verdict, **told, "problems": list(map(vars, result.problems))})
+    else:
+        say(result.text)
+    finish(result.problems)

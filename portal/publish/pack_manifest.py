@@ -1,0 +1,58 @@
+"""manifest.json. These models are the pack's format: a key may be added with a default, never changed."""
+
+from __future__ import annotations
+
+import datetime as dt
+
+from pydantic import ConfigDict
+
+from portal.model.base import Model
+
+NAME = "manifest.json"
+FORMAT = 1
+
+
+class Outcome(Model):
+    """What the records and specs alone say of a lot."""
+
+    model_config = ConfigDict(extra="ignore")
+
+    part: str | None
+    revision: str | None
+    factory_verdict: str
+    quantity: int | None
+    passed: int
+    failed: int
+    incomplete: int
+    missing: int
+
+
+class PackedLot(Outcome):
+    lot: str
+    verdict: str
+    checkable: bool = True
+    """False where the factory verdict rests on something that is not in the pack."""
+
+    def differences(self, found: Outcome | None) -> list[str]:
+        if found is None:
+            return ["the pack has no receipt and no records of it"]
+        pairs = ((name, getattr(self, name), getattr(found, name)) for name in Outcome.model_fields)
+        return [
+            f"`{name}` is stated as {stated} but comes out as {got}" for name, stated, got in pairs if stated != got
+        ]
+
+
+class Manifest(Model):
+    model_config = ConfigDict(extra="ignore")
+
+    format: int
+    portal_version: str
+    buyer: str | None
+    supplier: str
+    issue: int
+    as_of: dt.date
+    changes: tuple[str, ...]
+    """Since the issue before."""
+    lots: tuple[PackedLot, ...]
+    files: dict[str, str]
+    """The SHA-256 of every other file, by its path."""
