@@ -81,6 +81,8 @@ class Costs(Model):
     """Cost of sorting one unit."""
     gpu_hour: Amount | None = None
     """Cost of one GPU standing idle for an hour."""
+    reseat_gpu_hours: Amount = 8
+    """GPU hours lost over each plate that is replaced. Default: an hour's work on a server of eight GPUs."""
     exchange_rates: dict[Currency, Annotated[StrictFloat, Field(gt=0)]] = {}
     """What one unit of another currency is worth in `currency`, such as EUR = 1.08."""
 
@@ -91,6 +93,11 @@ class Costs(Model):
         if self.exchange_rates.get(self.currency or "", 1) != 1:
             raise ValueError(f"{self.currency} is the `currency` itself; remove it from `exchange_rates`")
         return self
+
+    @property
+    def downtime(self) -> float | None:
+        """Cost of the GPU time lost over one mounted plate."""
+        return None if self.gpu_hour is None else self.gpu_hour * self.reseat_gpu_hours
 
     def converted(self, amount: float, currency: str | None) -> tuple[float, str | None]:
         """The amount in the buyer's currency where a rate is known, else as it is."""

@@ -7,6 +7,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Literal
 
 import polars as pl
@@ -14,7 +15,6 @@ from pydantic import ValidationError
 
 from portal.ledger.codes import LEDGER_NEWER
 from portal.ledger.entries import ClosedPeriod
-from portal.ledger.facts import invalid
 from portal.ledger.state import close_period
 from portal.model.base import Model
 from portal.model.numbers import listed
@@ -22,9 +22,10 @@ from portal.model.policy import Costs, Scoring, Targets
 from portal.model.problems import Refused
 from portal.score.books import Books
 from portal.score.codes import PERIOD_NOT_OVER
+from portal.score.compare import Comparison, comparisons
 from portal.score.evidence import Evidence
 from portal.score.period import ALL, Period
-from portal.score.statement import Statement, statements
+from portal.score.statement import Statement, ranks, statements
 
 Value = str | float | None
 _LOT_FIGURES = ("verdict", "quantity", "judged", "defective", "unproven", "credit")
@@ -39,6 +40,7 @@ class Policy(Model):
 class Frozen(Model):
     format: Literal[1] = 1
     statements: dict[str, Statement]
+    comparisons: tuple[Comparison, ...]
     lots: dict[str, dict[str, tuple[Value, ...]]]
     """By supplier and lot, its _LOT_FIGURES: what tells which lots moved."""
 
@@ -75,6 +77,14 @@ class Reckoning:
         if self.frozen is None:
             return self.today
         return self._blank | self.frozen.statements
+
+    @cached_property
+    def comparisons(self) -> tuple[Comparison, ...]:
+        return comparisons(self.books) if self.frozen is None else self.frozen.comparisons
+
+    @cached_property
+    def ranks(self) -> dict[str, int]:
+        return ranks(self.statements.values(), self.policy.scoring)
 
     @cached_property
     def _blank(self) -> dict[str, Statement]:
@@ -137,30 +147,28 @@ class Accounts:
         books = replace(books, suppliers=tuple(sorted({*books.suppliers, *frozen.statements})))
         return Reckoning(period, policy, books, closed.on, frozen)
 
-    def closing(self, period: Period) -> Reckoning:
-        """The period as it will stand once `record` has put it in the ledger."""
-        as_of, reckoning = self.evidence.as_of, self.reckon(period)
-        if reckoning.closed_on:
-            invalid(f"{period.title} was closed on {reckoning.closed_on}. Leave out --close to see its adjustments.")
-        if period.end > as_of:
+    def close(self, root: Path, period: Period, by: str | None) -> None:
+        """Adds the period's figures and policy to the ledger, which refuses a period that it already holds."""
+        if period.end > self.evidence.as_of:
             runs = "has no end" if period == ALL else f"runs until {period.end}"
             raise Refused(PERIOD_NOT_OVER(f"{period.title} {runs}. Close a period that is over, or leave out --close."))
-        frozen = Frozen(statements=reckoning.today, lots=_lot_figures(reckoning.books.lots))
-        return replace(reckoning, closed_on=as_of, frozen=frozen)
-
-    def record(self, closing: Reckoning, by: str | None) -> None:
-        root, period = self.evidence.workspace.root, closing.period
-        assert root and closing.frozen and closing.closed_on
+        reckoning = self.reckon(period)
+        lots = _lot_figures(reckoning.books.lots)
+        frozen = Frozen(statements=reckoning.today, comparisons=reckoning.comparisons, lots=lots)
         close_period(
             root,
             period=period.name,
             start=period.start,
             end=period.end,
-            figures=closing.frozen.model_dump(mode="json"),
-            policy=closing.policy.model_dump(mode="json"),
-            on=closing.closed_on,
+            figures=frozen.model_dump(mode="json"),
+            policy=reckoning.policy.model_dump(mode="json"),
+            on=self.evidence.as_of,
             by=by,
         )
+
+    def adjustments(self, period: Period) -> tuple[Adjustment, ...]:
+        """Those to the period itself, and to every closed period that does not end after it."""
+        return tuple(a for closed in self.closed if closed.period.end <= period.end for a in closed.adjustments)
 
 
 def _lot_figures(lots: pl.DataFrame) -> dict[str, dict[str, tuple[Value, ...]]]:

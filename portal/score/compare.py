@@ -66,6 +66,15 @@ class Comparison:
     differences: tuple[Difference, ...]
 
     @property
+    def suppliers(self) -> list[str]:
+        return [entrant.figures.supplier for entrant in self.entrants]
+
+    def concerning(self, supplier: str | None = None) -> list[Difference]:
+        """The differences that are not zero, those beyond chance first; with no supplier, of all pairs."""
+        own = (d for d in self.differences if supplier in (None, d.better, d.worse) and d.shares[0] != d.shares[1])
+        return sorted(own, key=lambda difference: not difference.beyond_chance)
+
+    @property
     def currencies_apart(self) -> bool:
         return len({code for entrant in self.entrants for code in entrant.cost.spend.currencies}) > 1
 

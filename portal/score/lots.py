@@ -13,6 +13,7 @@ from portal.score.evidence import Evidence
 
 ACCOUNTS: tables.Schema = {
     **dict.fromkeys((*LOT, "part", "revision", "verdict"), pl.String),
+    "reason": pl.String,  # the first one for a verdict other than accept
     "received": pl.Date,
     "quantity": pl.Int64,  # with replacements
     "new": pl.Int64,  # without
@@ -38,7 +39,7 @@ def lot_accounts(evidence: Evidence, defects: pl.DataFrame) -> pl.DataFrame:
     lots = _with_concessions(lots, evidence, counted)
     lots = _with_critical_marks(_with_credit(_with_ledger_marks(lots, evidence), evidence, defects), evidence)
     bought, specified = lots.filter(pl.col("samples") < pl.col("quantity")), pl.col("allowed").is_not_null()
-    unjudged = bought.filter(~specified).select(*LOT, "part", "revision", "verdict", "received", "quantity")
+    unjudged = bought.filter(~specified).select(*LOT, "part", "revision", "verdict", "reason", "received", "quantity")
     blank = tables.shaped(unjudged, ACCOUNTS).with_columns(
         pl.col(pl.Int64, pl.Float64).exclude("credit").fill_null(0), pl.col(pl.Boolean).fill_null(False)
     )
@@ -55,11 +56,23 @@ def _received(evidence: Evidence) -> pl.DataFrame:
             samples=pl.col("quantity").filter(kind="sample").sum(),
         )
     )
+    terms = pl.DataFrame(
+        [
+            (*key, spec.accept_number, any(wanted.per == "unit" for wanted in spec.characteristics.values()))
+            for key, spec in evidence.workspace.specs.items()
+        ],
+        {"part": pl.String, "revision": pl.String, "allowed": pl.Int64, "every_unit": pl.Boolean},
+        orient="row",
+    )
     return (
         evidence.lots.drop_nulls([*LOT, "quantity", "received"])
         .join(kinds, on=LOT)
+        .join(terms, on=["part", "revision"], how="left")
         .with_columns(pl.col("passed", "failed", "incomplete", "missing").fill_null(0))
-        .with_columns(new=pl.col("quantity") - pl.col("replaced"))
+        .with_columns(
+            new=pl.col("quantity") - pl.col("replaced"),
+            reason=pl.when(pl.col("verdict") != "accept").then(pl.col("reasons").list.first().struct.field("message")),
+        )
     )
 
 
@@ -87,16 +100,16 @@ def _with_counts(lots: pl.DataFrame, evidence: Evidence, defects: pl.DataFrame) 
     # A known defect whose record has gone is counted once, and a unit that came back reworked needs no second serial.
     explained = pl.col("vanished") + pl.min_horizontal("mended", "replaced")
     judged = pl.sum_horizontal("passed", "failed", "blurred", "vanished")
-    return lots.with_columns(
-        unexplained=(pl.col("missing") - explained).clip(0),
+    # Where the spec asks nothing of every unit, a full sample and the lot's own tests speak for those not tested.
+    short = pl.col("reasons").list.eval(pl.element().struct.field("code")).list.contains("sample-short")
+    owed = pl.col("every_unit") | short | (pl.col("evidence_missing") & (judged == 0))
+    lots = lots.with_columns(
+        unexplained=pl.when(owed).then((pl.col("missing") - explained).clip(0)).otherwise(0),
         recorded=pl.min_horizontal(pl.col("passed") + pl.col("failed"), "quantity"),
         judged=pl.when(pl.col("replaced") > 0).then(pl.min_horizontal(judged, "new")).otherwise(judged),
-    ).with_columns(
-        unproven=pl.col("unexplained") + pl.col("incomplete") - pl.col("blurred"),
-        good=pl.when(pl.col("lot_failures") == 0)
-        .then((pl.min_horizontal("judged", "new") - pl.col("defective")).clip(0))
-        .otherwise(0),
-    )
+    ).with_columns(unproven=pl.col("unexplained") + pl.col("incomplete") - pl.col("blurred"))
+    good = (pl.col("new") - pl.col("defective") - pl.col("unproven")).clip(0)
+    return lots.with_columns(good=pl.when(pl.col("lot_failures") == 0).then(good).otherwise(0))
 
 
 def _with_concessions(lots: pl.DataFrame, evidence: Evidence, defects: pl.DataFrame) -> pl.DataFrame:
@@ -147,13 +160,8 @@ def _with_ledger_marks(lots: pl.DataFrame, evidence: Evidence) -> pl.DataFrame:
 
 def _with_credit(lots: pl.DataFrame, evidence: Evidence, defects: pl.DataFrame) -> pl.DataFrame:
     """Burn-in has no say here, so a lot that a statistical finding holds loses nothing."""
-    allowed = pl.DataFrame(
-        [(*key, spec.accept_number) for key, spec in evidence.workspace.specs.items()],
-        {"part": pl.String, "revision": pl.String, "allowed": pl.Int64},
-        orient="row",
-    )
     lots = _joined(
-        lots.join(allowed, on=["part", "revision"], how="left"),
+        lots,
         defects,
         erased=(pl.col("basis") != "record").sum(),
         struck=(pl.col("mark") == "struck").sum(),
@@ -161,7 +169,8 @@ def _with_credit(lots: pl.DataFrame, evidence: Evidence, defects: pl.DataFrame) 
     )
     breach = (pl.col("defective") > pl.col("allowed")) | (pl.col("lot_failures") + pl.col("criticals") > 0)
     complete = (pl.col("unproven") == 0) & ~pl.col("evidence_missing").fill_null(False)
-    accepted = pl.col("factory_verdict") == "accept"
+    # With the supplier's evidence complete, a lot is held only for a file of the buyer's own.
+    accepted = pl.col("factory_verdict") != "reject"
     conceded = (pl.col("defective") - pl.col("conceded") <= pl.col("allowed")) & (pl.col("unexcused_rejects") == 0)
     credit = (
         pl.when((pl.col("upheld") > 0) | ~complete | (breach & (pl.col("erased") > 0)))
@@ -185,7 +194,9 @@ def _with_critical_marks(lots: pl.DataFrame, evidence: Evidence) -> pl.DataFrame
     lots = _joined(lots, lacking, critical_lacking=pl.len())
     # A unit with no record may have failed anything that is critical, be that tested on all units or on a sample.
     unrecorded = (pl.col("unexplained") > 0) & (pl.col("critical_specified") > 0)
-    otherwise = pl.col("critical_evidence_missing").fill_null(False) & (pl.col("missing") == 0)
+    otherwise = pl.col("critical_evidence_missing").fill_null(False) & (
+        (pl.col("missing") == 0) | ~pl.col("every_unit")
+    )
     return lots.with_columns(
         critical_failure=pl.col("criticals") + pl.col("grave") > 0,
         critical_unproven=unrecorded | otherwise | (pl.col("critical_lacking") > 0),

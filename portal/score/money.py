@@ -64,6 +64,11 @@ class Cost:
     cost_per_good: Money
     """With what was claimed and not recovered."""
 
+    @property
+    def currencies(self) -> set[str | None]:
+        sums = (self.spend, self.claimed, self.agreed, self.recovered, self.pending, self.unclaimed)
+        return {code for money in sums for code in money.currencies}
+
 
 def cost_of(books: Books) -> Cost:
     """Of one supplier. Spend goes with the lot, so a lot's later deliveries belong to the period of its first."""
@@ -113,6 +118,7 @@ def unclaimed(books: Books) -> pl.DataFrame:
         .join(prices, on=LOT)
         .with_columns(item=pl.lit("Defective units"), rate="unit_price"),
         _at_rate(mounted.group_by(LOT).len("units"), "Replacing mounted plates", rates.reseat),
+        _at_rate(mounted.group_by(LOT).len("units"), "GPU time lost", rates.downtime),
         _at_rate(rejected.select(*LOT, units="quantity"), "Sorting", rates.sorting),
     )
     return (

@@ -29,7 +29,11 @@ class Period:
 
     @property
     def title(self) -> str:
-        return "All history" if self == ALL else self.name.replace("..", " to ")
+        return self.phrase[:1].upper() + self.phrase[1:]
+
+    @property
+    def phrase(self) -> str:
+        return "all history" if self == ALL else self.name.replace("..", " to ")
 
 
 ALL = Period("all", dt.date.min, dt.date.max)

@@ -46,6 +46,10 @@ class Rating:
     def weight(self) -> float:
         return sum(measure.weight for measure in self.measures if measure.points is not None)
 
+    @property
+    def weighted(self) -> float:
+        return sum(measure.weight * (measure.points or 0) for measure in self.measures)
+
 
 def rate(books: Books) -> Rating:
     """Of one supplier. No new units received is no rating; units received with no records is a bad one."""
@@ -59,7 +63,7 @@ def rate(books: Books) -> Rating:
     )
     if not (weight := Rating(measures).weight):
         return Rating(measures)
-    score = _to_a_tenth(sum(m.weight * (m.points or 0) for m in measures) / weight)
+    score = _to_a_tenth(Rating(measures).weighted / weight)
     band = next(grade for grade in policy.grades if score >= policy.bands[grade])
     caps = _caps(books)
     grade = max(band, policy.cap, key=policy.grades.index) if caps else band

@@ -16,7 +16,7 @@ from portal.score.targets import Target, judge_targets
 
 @dataclass(frozen=True)
 class Statement:
-    """A closed period stores these. In them and in what they hold, a field may be added with a default, never changed."""
+    """A closed period stores these, so here and within, a field may be added with a default but never changed."""
 
     figures: Figures
     cost: Cost

@@ -71,6 +71,10 @@ class Figures:
     """Lots with a reading or a finding in dispute."""
     rating: Rating
 
+    @property
+    def escapes(self) -> int:
+        return self.burnin_escapes + self.field_escapes
+
     def row(self) -> dict[str, str | float | None]:
         rated = self.rating.score is not None
         return {

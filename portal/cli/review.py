@@ -1,0 +1,119 @@
+"""`portal review` and `portal export`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from portal.cli.common import AsOf, Json, assessed, finish, folder, print_json, print_table, refusals, say
+from portal.cli.recording import By, who
+
+if TYPE_CHECKING:
+    from portal.publish.review import Review
+
+app = typer.Typer()
+
+
+@app.command()
+def review(
+    ctx: typer.Context,
+    period: Annotated[
+        str, typer.Option(help="Such as 2026-07, 2026-Q3, 2026 or 2026-07-01..2026-08-15, by date of receipt.")
+    ] = "all",
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE.xlsx", help="Default: reviews/<period>.xlsx in the workspace.")
+    ] = None,
+    scorecards: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Also write each supplier's scorecard for the period here.")
+    ] = None,
+    close: Annotated[
+        bool, typer.Option("--close", help="Freeze the period's figures and policy in the ledger, for good.")
+    ] = False,
+    by: By = None,
+    as_of: AsOf = None,
+    as_json: Json = False,
+) -> None:
+    """Write the contract review: a workbook, and a short PDF beside it.
+
+    Example: portal review --period 2026-Q3 --out review.xlsx
+    """
+    from portal.publish.review import write_review
+    from portal.score.period import parse_period
+
+    with refusals(as_json):
+        span = parse_period(period)
+    assessment = assessed(ctx, as_of, as_json)
+    out = out or folder(ctx) / "reviews" / f"{span.name.replace('..', '-to-')}.xlsx"
+    with refusals(as_json):
+        written = write_review(assessment, span, out, scorecards=scorecards, close=close, by=who(by))
+    if as_json:
+        print_json(_document(written))
+    else:
+        _print(written)
+        say(f"Wrote {' and '.join(str(path) for path in written.files if path.with_suffix(out.suffix) == out)}.")
+        if scorecards:
+            say(f"The scorecards are in {scorecards}.")
+    finish(written.problems)
+
+
+def _document(written: Review) -> dict[str, object]:
+    view = written.view
+    return {
+        "format": 1,
+        "period": view.period.name,
+        "closed_on": view.closed_on,
+        "suppliers": [s.figures.row() | {"part": s.part, "rank": view.ranks.get(s.supplier)} for s in view.statements],
+        "adjustments": [vars(adjustment) for adjustment in view.adjustments],
+        "files": written.files,
+        "problems": [vars(problem) for problem in written.problems],
+    }
+
+
+def _print(written: Review) -> None:
+    from portal.render.formats import number, percent
+    from portal.render.supplier_words import change, grade
+
+    view, rows = written.view, []
+    for statement in view.statements:
+        own, rank = statement.figures, view.ranks.get(statement.supplier)
+        standing = own.supplier, statement.part, rank, grade(own.rating), number(own.rating.score, 1)
+        defects = f"{own.defective.count:,} of {own.defective.of:,}", number(own.defective.ppm_upper)
+        rows.append((*standing, *defects, percent(own.accepted.value), percent(own.on_time.value)))
+    print_table(
+        ("Supplier", "Part", ">Rank", "Grade", ">Score", ">Defective", ">PPM at most", ">Lots accepted", ">On time"),
+        rows,
+        f"{view.page.title}. {view.status}",
+    )
+    if view.adjustments:
+        print_table(
+            ("Period", "Supplier", "Figure", ">As closed", ">Today"),
+            ((adjustment.period, adjustment.supplier, *change(adjustment)) for adjustment in view.adjustments),
+            "Adjustments to closed periods",
+        )
+
+
+@app.command()
+def export(
+    ctx: typer.Context,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Default: export/ in the workspace.")] = None,
+    as_of: AsOf = None,
+    as_json: Json = False,
+) -> None:
+    """Write the merged tables, those of `portal sql`, as CSV and Parquet.
+
+    Example: portal export --out tables
+    """
+    from portal.publish.export import export_tables
+
+    assessment, out = assessed(ctx, as_of, as_json), out or folder(ctx) / "export"
+    with refusals(as_json):
+        rows = export_tables(assessment, out)
+    refused = [problem for problem in assessment.problem_list if problem.severity == "error"]
+    if as_json:
+        print_json({"format": 1, "folder": out, "tables": rows, "problems": [vars(problem) for problem in refused]})
+    else:
+        print_table(("Table", ">Rows"), ((name, f"{count:,}") for name, count in rows.items()))
+        say(f"Wrote each as CSV and Parquet in {out}.")
+    finish(refused)

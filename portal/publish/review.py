@@ -1,0 +1,98 @@
+"""Writes the contract review, and closes its period."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from portal.assessment import Assessment
+from portal.ledger.state import read_ledger
+from portal.model.numbers import listed
+from portal.model.problems import Problem, Refused, any_refused
+from portal.publish.review_places import prepare_file, prepare_folder
+from portal.render.audience import Audience, Masthead, logo_problems
+from portal.render.html import assets
+from portal.render.pdf import Attachment, font_problems, missing_glyphs, pango_problem
+from portal.render.review import ReviewView, review_pdf, review_view
+from portal.render.review_workbook import review_workbook
+from portal.render.supplier import standing_alone, supplier_html, supplier_pdf, supplier_views
+from portal.score import codes
+from portal.score.closing import Accounts
+from portal.score.evidence import Evidence
+from portal.score.period import Period
+from portal.workspace.atomic import write_atomic
+
+
+@dataclass(frozen=True)
+class Review:
+    view: ReviewView
+    files: list[Path]
+    problems: list[Problem]
+
+
+def write_review(
+    assessment: Assessment,
+    period: Period,
+    out: Path,
+    *,
+    scorecards: Path | None = None,
+    close: bool = False,
+    by: str | None = None,
+) -> Review:
+    """The workbook at `out`, the PDF beside it, and in `scorecards` each supplier's own for the period."""
+    root = assessment.workspace.root
+    assert root
+    if out.suffix.lower() != ".xlsx":
+        raise Refused(codes.REVIEW_NOT_XLSX(f"The review is a workbook. Give --out a name like {out.stem}.xlsx."))
+    # A close cannot be undone, so all that can be refused is refused before it.
+    for path in (out, out.with_suffix(".pdf")):
+        prepare_file(path, root)
+    if scorecards:
+        prepare_folder(scorecards, root)
+    if close:
+        assessment = _closed(assessment, root, period, by)
+    view, no_pango = review_view(assessment, period), pango_problem()
+    files = {out: review_workbook(view)}
+    with missing_glyphs() as missing:
+        if not no_pango:
+            workbook = Attachment("review.xlsx", files[out], "The review's workbook")
+            files[out.with_suffix(".pdf")] = review_pdf(view, workbook)
+        if scorecards:
+            files |= _scorecards(assessment, period, scorecards, pdfs=not no_pango)
+    for path, content in files.items():
+        write_atomic(path, content)
+    problems = [*view.refused, *_warnings(view), *logo_problems(assessment.workspace), *font_problems(missing)]
+    return Review(view, list(files), problems + ([no_pango] if no_pango else []))
+
+
+def _closed(assessment: Assessment, root: Path, period: Period, by: str | None) -> Assessment:
+    if any_refused(assessment.problem_list):
+        refused = (problem for problem in assessment.problem_list if problem.severity == "error")
+        message = f"{period.title} was not closed, as its figures may be incomplete. Mend what was refused first."
+        raise Refused(*refused, codes.CLOSE_WITH_REFUSALS(message))
+    Accounts(Evidence.within(assessment)).close(root, period, by)
+    return replace(assessment, ledger=read_ledger(root))
+
+
+def _scorecards(assessment: Assessment, period: Period, folder: Path, *, pdfs: bool) -> dict[Path, bytes]:
+    files = assets(Masthead.of(assessment.workspace))
+    for view in map(standing_alone, supplier_views(assessment, Audience(pdfs=pdfs), period).values()):
+        files[view.page.path] = supplier_html(view).encode()
+        if view.pdf:
+            files[view.pdf] = supplier_pdf(view)
+    return {folder / name: content for name, content in files.items()}
+
+
+def _warnings(view: ReviewView) -> list[Problem]:
+    problems = []
+    if view.rows["lots"].is_empty():
+        problems.append(codes.PERIOD_EMPTY(f"No lot was received in {view.period.phrase}, so no supplier is rated."))
+    currencies = {code for statement in view.statements for code in statement.cost.currencies}
+    if len(currencies) > 1:
+        names = listed(sorted(code or "no stated currency" for code in currencies))
+        message = (
+            f"Amounts in {names} are neither added nor ranked. "
+            "Give `currency` and `exchange_rates` under [costs] in portal.toml."
+        )
+        problems.append(codes.NO_EXCHANGE_RATE(message))
+    return problems

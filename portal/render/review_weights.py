@@ -1,0 +1,110 @@
+"""The one live sheet: change a weight, and scores, grades and ranks follow by the portal's own rules."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from xlsxwriter.utility import xl_range_abs, xl_rowcol_to_cell
+
+from portal.render.review import ReviewView
+from portal.render.review_layout import INKS, add_chart, heading
+from portal.render.supplier_sheets import TENTHS
+from portal.render.workbook import Book, Table
+from portal.score.points import MEASURES, NOT_RATED
+from portal.score.statement import Statement
+
+_COLUMNS = (
+    *("Supplier", "Part", *MEASURES.values(), "Score", "Grade", "Rank", "Rank in the review", "Places gained"),
+    *("Capped", "Provisional", "Grade's place"),
+)
+_NOTES = (
+    "Type other weights in the yellow cells. Only their proportions matter, and a measure with no points is left out.",
+    "Ranks are within a part, by grade and then by score. To adopt the weights, put them in portal.toml.",
+)
+_FIRST, _LAST = 2, 1 + len(MEASURES)  # the columns of the measures
+
+
+def add_weights(book: Book, view: ReviewView) -> None:
+    sheet, scoring = book.sheet("Weights"), view.policy.scoring
+    top = heading(book, sheet, "What if the weights were different?", *_NOTES)
+    book.write(sheet, top + 1, 0, "Weight in the review", "note")
+    book.write(sheet, top + 2, 0, "Your weight", "label")
+    for column, (name, label) in enumerate(MEASURES.items(), start=_FIRST):
+        book.write(sheet, top, column, label, "header")
+        book.write(sheet, top + 1, column, getattr(scoring.weights, name), "note")
+        book.write(sheet, top + 2, column, getattr(scoring.weights, name), "input")
+    rule = {"validate": "decimal", "criteria": ">=", "value": 0, "error_message": "A weight is a number, 0 or more."}
+    sheet.data_validation(top + 2, _FIRST, top + 2, _LAST, rule)
+    for column, name in enumerate(_COLUMNS):
+        book.write(sheet, top + 4, column, name, "header")
+    for row in (top, top + 4):
+        sheet.set_row(row, 32)
+    sheet.set_column(0, 0, 28)
+    sheet.set_column(1, len(_COLUMNS) - 1, 12)
+    entered = [statement for statement in view.statements if statement.figures.rating.measures]
+    table = Table(sheet, _COLUMNS, top + 5, top + 4 + len(entered))
+    weights, bands = xl_range_abs(top + 2, _FIRST, top + 2, _LAST), _bands(book, sheet, view, table.last_row + 2)
+    for row, statement in enumerate(entered, start=table.first_row):
+        _supplier(book, table, row, view, statement, _formulas(table, row, weights, *bands))
+    if entered:
+        series = {"name": "Score", "categories": table.cells("Supplier"), "values": table.cells("Score")}
+        series |= {"fill": {"color": INKS[0]}, "gap": 60, "data_labels": {"value": True, "num_format": TENTHS}}  # type: ignore[dict-item]
+        add_chart(book, sheet, table.last_row + 2, 1, "bar", "Score with your weights", [series], most=100)
+
+
+def _bands(book: Book, sheet: Any, view: ReviewView, top: int) -> tuple[str, str, str]:
+    """Writes the grades, and returns where their names, their lowest scores and the cap's place are."""
+    scoring = view.policy.scoring
+    book.write(sheet, top, 0, "Grade", "header")
+    book.write(sheet, top, 1, "From score", "header")
+    for row, grade in enumerate(scoring.grades, start=top + 1):
+        book.write(sheet, row, 0, grade)
+        book.write(sheet, row, 1, scoring.bands[grade])
+    last = top + len(scoring.grades)
+    book.write(sheet, last + 1, 0, f"Place of the cap, {scoring.cap}", "note")
+    book.write(sheet, last + 1, 1, scoring.grades.index(scoring.cap) + 1, "note")
+    return xl_range_abs(top + 1, 0, last, 0), xl_range_abs(top + 1, 1, last, 1), xl_range_abs(last + 1, 1, last + 1, 1)
+
+
+def _formulas(table: Table, row: int, weights: str, grades: str, floors: str, cap: str) -> dict[str, str]:
+    """They hold cell references only, never a name that a user typed."""
+
+    def own(column: str) -> str:
+        return str(xl_rowcol_to_cell(row, _COLUMNS.index(column)))
+
+    def every(column: str) -> str:
+        return str(xl_range_abs(table.first_row, _COLUMNS.index(column), table.last_row, _COLUMNS.index(column)))
+
+    score, place, rank, before = map(own, ("Score", "Grade's place", "Rank", "Rank in the review"))
+    scores, places = every("Score"), every("Grade's place")
+    points = xl_range_abs(row, _FIRST, row, _LAST)
+    weight = f"SUMPRODUCT({weights},--ISNUMBER({points}))"
+    rivals = f'EXACT({every("Part")},{own("Part")})*({every("Provisional")}="no")*ISNUMBER({scores})'
+    ahead = f"({places}<{place})+({places}={place})*({scores}>{score})"
+    band = f"1+SUMPRODUCT(--({floors}>{score}))"
+    return {
+        "Score": f'=IF({weight}>0,ROUND(ROUND(SUMPRODUCT({weights},{points})/{weight},9),1),"")',
+        "Grade's place": f'=IF(ISNUMBER({score}),MAX({band},IF({own("Capped")}="yes",{cap},1)),"")',
+        "Grade": f'=IF(ISNUMBER({score}),INDEX({grades},{place}),"{NOT_RATED}")',
+        "Rank": f'=IF(AND(ISNUMBER({score}),{own("Provisional")}="no"),1+SUMPRODUCT({rivals}*({ahead})),"")',
+        "Places gained": f'=IF(COUNT({rank},{before})=2,{before}-{rank},"")',
+    }
+
+
+def _supplier(
+    book: Book, table: Table, row: int, view: ReviewView, statement: Statement, formulas: dict[str, str]
+) -> None:
+    """Each formula carries the portal's own result, for viewers that do not calculate."""
+    rating, rank = statement.figures.rating, view.ranks.get(statement.supplier)
+    cells = (
+        *(view.names[statement.supplier], statement.part, *(measure.points for measure in rating.measures)),
+        *(rating.score, rating.grade or NOT_RATED, rank, rank, rank and 0, bool(rating.caps), rating.provisional),
+        rating.grade and view.policy.scoring.grades.index(rating.grade) + 1,
+    )
+    looks = {**dict.fromkeys((*MEASURES.values(), "Score"), TENTHS), "Places gained": "+0;-0;0"}
+    for column, (name, value) in enumerate(zip(_COLUMNS, cells, strict=True)):
+        if name in formulas:
+            look = book.style("label" if name in ("Score", "Grade", "Rank") else "plain", looks.get(name))
+            table.sheet.write_formula(row, column, formulas[name], look, "" if value is None else value)
+        else:
+            book.write(table.sheet, row, column, value, "plain", looks.get(name))
