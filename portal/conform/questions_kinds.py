@@ -12,7 +12,7 @@ import polars as pl
 
 from portal.conform.statistics import number_scales
 from portal.model.spec import Characteristic, Spec
-from portal.model.tables import LOT, ROW
+from portal.model.tables import CELL, LOT, ROW
 from portal.workspace.contents import Workspace
 
 Row = Mapping[str, Any]
@@ -90,7 +90,7 @@ class Records:
             self.attempts.lazy()
             .filter(FACTORY, "deciding", pl.col("serial").is_not_null(), pl.col("value").is_not_null())
             .select(*LOT, "serial", "characteristic", "location", "text", "value", "bound", "min", "max", "status",
-                    *ROW, "record")
+                    *CELL, "record")
             .join(lots.lazy(), on=[*LOT, "characteristic"], nulls_equal=True)
             .sort("turn", *FILE_ORDER, "characteristic")
             .collect()

@@ -20,9 +20,10 @@ from portal.stats.control import Values
 from portal.stats.patterns import PILE_REACH, gauge_step, pile_at_limit, run_chance
 
 # The chance that each search allows an honest lot, over all its characteristics.
-FILLED_CHANCE, PILED_CHANCE, BIAS_CHANCE = 0.001, 0.01, 0.005
+FILLED_CHANCE, BIAS_CHANCE = 0.001, 0.005
+PILED_CHANCE = 0.05  # a loose bound, for a process that lies almost wholly beyond the limit
 
-SHORTEST_RUN, SHORTEST_COLUMN = 4, 6
+SHORTEST_RUN, SHORTEST_COLUMN, LONG_COLUMN = 4, 6, 20
 FINE_STEP = 1 / 50  # of the tolerance: a gauge this fine sees any real process vary
 FINE_REPEATS = 1 / 3  # of neighbours: a gauge that repeats itself more often may well do so for a whole lot
 FEWEST_PILED, FEWEST_HUGGING = 4, 12
@@ -71,7 +72,12 @@ def _longest_runs(numbers: pl.DataFrame) -> pl.DataFrame:
         .filter(col("length") >= SHORTEST_RUN, EXACT, col("value") != 0)
         .filter(col("run") == col("run").get(col("length").arg_max()).over("series"))
         .group_by("series")
-        .agg(col(*LOT, *series, *ROW, "text", "value", "length").first(), "serial", tolerance=TOLERANCE.first())
+        .agg(
+            col(*LOT, *series, *ROW, "text", "value", "length").first(),
+            "serial",
+            col("min", "max").first(),
+            tolerance=TOLERANCE.first(),
+        )
     )
     again = rows.join(runs, on=["series", "text"], how="semi").group_by("series").len("occurs")
     readings = numbers.group_by("turn").len("readings")
@@ -106,15 +112,21 @@ def _finely_read(run: Row) -> bool:
     digits = [
         re.sub(r"\D", "", text).strip("0") for text in (written[0] if written else "", f"{run['value']:.4e}"[:-4])
     ]
-    if min(map(len, digits)) < 2 or not run["tolerance"] or float(f"{run['value']:.5g}").is_integer():
+    if min(map(len, digits)) < 2 or not run["tolerance"]:
         return False
     step = max((5 if figures.endswith("5") else 1) / int(figures) for figures in digits) * abs(run["value"])
-    return bool(step <= FINE_STEP * run["tolerance"])
+    # An error of form lies well under a lone maximum, and scatters by more than a tenth of its size.
+    of_form = run["min"] is None and 10 * step <= run["value"] <= 0.8 * run["max"]
+    if of_form and run["length"] >= LONG_COLUMN:
+        return True
+    return bool(step <= FINE_STEP * run["tolerance"]) and not float(f"{run['value']:.5g}").is_integer()
 
 
 def piled_at_limits(records: Records) -> Iterator[Row]:
     series = ["turn", "characteristic", "min", "max"]
     rows = records.numbers.filter(EXACT, col("unit") != "count").with_columns(tolerance=TOLERANCE)
+    cell = ["file", "record", "column"]
+    written = records.workspace.readings.select(*cell, written="value")
     candidates = []
     for side, distance in (("max", col("max") - col("value")), ("min", col("value") - col("min"))):
         near = ((distance <= NEAR_LIMIT * col("tolerance")) & (col("status") == "pass")).sum() >= FEWEST_PILED
@@ -123,17 +135,18 @@ def piled_at_limits(records: Records) -> Iterator[Row]:
         candidates.append(
             rows.filter(col("status") == "pass")
             .join(crowded.filter("near"), on=series, nulls_equal=True, maintain_order="left")
-            # Scaling to a nominal condition blurs the gauge's steps, and what was written restores them.
-            .with_columns(distance=distance.mean().over(*series, "text").clip(0))
+            .join(written, on=cell, how="left", maintain_order="left")
+            .with_columns(distance=distance.clip(0))
             .group_by(series)
-            .agg(col(*LOT, "file", "sheet", "tolerance", "unit", "failures").first(), "serial", "row", "distance")
+            .agg(col(*LOT, "tolerance", "unit", "failures").first(), "serial", *ROW, "distance", "written")
             .with_columns(side=pl.lit(side))
         )
     tests = pl.concat(candidates).with_columns(tests=pl.len().over("turn")).sort(*series, "side")
     asked = set()
-    for about, (distances,) in with_arrays(tests, "distance"):
+    for about, (distances, numbers) in with_arrays(tests, "distance", "written"):
         key = about["turn"], about["characteristic"], about["side"]
-        if key not in asked and (found := _pile(about, distances)):
+        step = _hidden_step(records, about, distances, numbers)
+        if key not in asked and (found := _pile(about, distances, step)):
             asked.add(key)
             reach, contrast = found
             piled = np.flatnonzero(distances <= reach).tolist()
@@ -145,12 +158,20 @@ def piled_at_limits(records: Records) -> Iterator[Row]:
                 f"{about['side']}imum of {quantity(about[about['side']], unit, 12)}, {contrast}. "
                 "Were these units reworked to the limit, or were their readings repeated or rounded?"
             )
-            yield PILED(about | {"row": about["row"][piled[0]]}, message, serials, about["side"])
+            yield PILED(about | {key: about[key][piled[0]] for key in ROW}, message, serials, about["side"])
 
 
-def _pile(about: Row, distances: Values) -> tuple[float, str] | None:
+def _hidden_step(records: Records, about: Row, distances: Values, written: Values) -> float:
+    """Scaling to a nominal condition blurs the gauge's steps. The numbers as they were written still show them."""
+    known, at_limit = records.characteristic(about), written[distances.argmin()]
+    if known and at_limit and any(condition.nominal for condition in known.conditions.values()):
+        return float(gauge_step(written) * abs(about[about["side"]] / at_limit))
+    return 0
+
+
+def _pile(about: Row, distances: Values, step: float) -> tuple[float, str] | None:
     """How far the pile reaches from the limit, and what makes it odd."""
-    pile = pile_at_limit(distances)
+    pile = pile_at_limit(distances, step)
     # A lone minimum is often a set point, such as the hours of a soak, and most values then sit on it.
     set_point = about["max"] is None and 2 * pile.count > len(distances)
     if pile.count >= FEWEST_PILED and pile.chance * about["tests"] < PILED_CHANCE and not set_point:

@@ -8,28 +8,26 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from portal.conform.checks import deciding
+from portal.conform.order import LOCATION
 from portal.model import tables
 from portal.model.numbers import counted
-from portal.model.tables import LOT
+from portal.model.tables import LOT, UNIT
 from portal.stats.capability import capability
 from portal.stats.control import Values, sigma_within
 from portal.stats.normality import anderson_darling, unrounded
 from portal.workspace.contents import Specs
 
-TEST_ORDER = ["tested_at", "file", "sheet", "row"]
+TEST_ORDER = ["tested_at", "file", "record"]
 SERIES = [*LOT, "characteristic"]
 FEWEST_VALUES = 10
 FEWEST_LEVELS = 4
+MOST_LOCATIONS = 6
 NORMALITY_P = 0.05
+NO_LIMIT = "The spec sets no limit."
 
 JUDGED_NUMBER = pl.col("value").is_not_null() & (pl.col("status") != "incomplete")
 EXACT = pl.col("bound").is_null()
-
-
-def measured(checks: pl.DataFrame) -> pl.DataFrame:
-    """The comparable numbers and bounds of shipped units, in test order."""
-    shipped = pl.col("serial").is_not_null() & pl.col("shipped")
-    return checks.filter(shipped & JUDGED_NUMBER).sort(TEST_ORDER, nulls_last=True, maintain_order=True)
 
 
 def number_scales(delivered: pl.DataFrame, specs: Specs) -> pl.DataFrame:
@@ -55,29 +53,54 @@ def with_arrays(groups: pl.DataFrame, *columns: str) -> Iterator[tuple[dict[str,
         yield row, [parts[place] for parts in arrays]
 
 
-def lot_statistics(checks: pl.DataFrame, delivered: pl.DataFrame, specs: Specs) -> pl.DataFrame:
-    needed = {*SERIES, *TEST_ORDER, "serial", "shipped", "status", "value", "bound", "min", "max", "location"}
+def series_of(readings: pl.DataFrame, delivered: pl.DataFrame, specs: Specs, by: Sequence[str] = ()) -> pl.DataFrame:
+    """The comparable numbers of shipped units in test order: a row for each lot, characteristic and `by`."""
+    needed = {*SERIES, *TEST_ORDER, "serial", "value", "bound", "min", "max", "location"}
     series = (
-        measured(checks.select(needed))
-        .group_by(SERIES)
+        readings.lazy()
+        .filter(pl.col("serial").is_not_null(), "shipped", JUDGED_NUMBER)
+        .select(needed)
+        .sort(TEST_ORDER, nulls_last=True, maintain_order=True)
+        .group_by(*SERIES, *by)
         .agg(
-            pl.col("value").filter(EXACT),
+            pl.col("value", "serial").filter(EXACT),
             pl.col("min", "max").first(),
             bounds=(~EXACT).sum(),
             same_limits=(pl.col("min").n_unique() == 1) & (pl.col("max").n_unique() == 1),
             located=pl.col("location").n_unique() > 1,
         )
+        .collect()
     )
-    series = number_scales(delivered, specs).join(series, on=SERIES, nulls_equal=True, maintain_order="left")
-    rows = (lot | _figures(values, lot) for lot, (values,) in with_arrays(series, "value"))
+    return number_scales(delivered, specs).join(series, on=SERIES, nulls_equal=True, maintain_order="left")
+
+
+def series_by_location(
+    attempts: pl.DataFrame, units: pl.DataFrame, delivered: pl.DataFrame, specs: Specs
+) -> pl.DataFrame:
+    """As `series_of`, with a `location`, where the factory measures every unit at the same few locations."""
+    readings = (
+        deciding(attempts.filter(pl.col("location").is_not_null(), source="factory"))
+        .join(units.select(*UNIT, "shipped"), on=UNIT, nulls_equal=True)
+        .with_columns(location=pl.col("location").min().over(*SERIES, LOCATION))
+        .filter(pl.col("location").n_unique().over(SERIES).is_between(2, MOST_LOCATIONS))
+    )
+    series = series_of(readings, delivered, specs, ["location"])
+    enough = (pl.col("value").list.len() >= FEWEST_VALUES).all().over(SERIES)
+    return series.filter(enough)
+
+
+def lot_statistics(checks: pl.DataFrame, delivered: pl.DataFrame, specs: Specs) -> pl.DataFrame:
+    series = series_of(checks, delivered, specs).drop("serial")
+    rows = (lot | series_figures(values, lot) for lot, (values,) in with_arrays(series, "value"))
     return tables.from_rows(rows, tables.STATISTICS)
 
 
-def is_constant(values: Values) -> bool:
+def _is_constant(values: Values) -> bool:
     return bool(np.ptp(values) <= 1e-12 * np.abs(values).max())
 
 
-def _figures(values: Values, series: dict[str, Any]) -> dict[str, Any]:
+def series_figures(values: Values, series: dict[str, Any]) -> dict[str, Any]:
+    """The columns of STATISTICS that apply, for one row of `series_of`."""
     n, log = len(values), series["scale"] == "log"
     low, high = series["min"], series["max"]
     if log and (unfit := int((values <= 0).sum())):
@@ -89,7 +112,7 @@ def _figures(values: Values, series: dict[str, Any]) -> dict[str, Any]:
     if n:
         figures["mean"] = float(10 ** values.mean() if log else values.mean())
     if n > 1:
-        spread = (0.0, 0.0) if is_constant(values) else (float(values.std(ddof=1)), sigma_within(values))
+        spread = (0.0, 0.0) if _is_constant(values) else (float(values.std(ddof=1)), sigma_within(values))
         figures["sd"], figures["sigma_within"] = spread
     if figures["reason"]:
         return figures
@@ -106,11 +129,13 @@ def _why_no_index(values: Values, series: dict[str, Any], limited: bool) -> str 
         return f"Mostly bounds: {bounds:,} of {n + bounds:,} readings give only a limit of the gauge."
     if n < FEWEST_VALUES:
         return f"Fewer than {FEWEST_VALUES} values."
-    if is_constant(values):
+    if _is_constant(values):
         return "Constant data: every value is the same."
+    if series["unit"] == "count" and len(np.unique(values)) < FEWEST_LEVELS:
+        return "Small counts are far from normal: see the yields."
     if not series["same_limits"]:
         return "The limits differ by location."
-    return None if limited else "The spec sets no limit."
+    return None if limited else NO_LIMIT
 
 
 def _warnings(values: Values, series: dict[str, Any]) -> Iterator[str]:

@@ -14,7 +14,7 @@ from portal.conform.pareto import defect_counts, ranked
 from portal.conform.questions_kinds import Records
 from portal.conform.retests import paired, shift_text
 from portal.conform.shifts import changes_by_lot, shifts
-from portal.conform.statistics import EXACT, FEWEST_VALUES, SERIES, is_constant, measured, number_scales, with_arrays
+from portal.conform.statistics import NO_LIMIT, SERIES, series_by_location, series_figures, series_of, with_arrays
 from portal.conform.yields import pooled_yields, step_yields
 from portal.model.numbers import quantity
 from portal.model.spec import Characteristic
@@ -47,10 +47,13 @@ def lot_process_views(assessment: Assessment) -> dict[Key, LotProcess]:
     workspace, attempts = assessment.workspace, assessment.attempts
     records = Records(workspace, attempts, assessment.units)
     indices, series, retests, steps = defaultdict(list), defaultdict(list), defaultdict(list), defaultdict(list)
-    for row in assessment.statistics.iter_rows(named=True):
-        indices[row["supplier"], row["lot"]].append(_indices(records, row))
-    for lot, one in _series(assessment, records):
-        series[lot].append(one)
+    for about, (values,) in with_arrays(_all_series(assessment), "value"):
+        lot, row = (about["supplier"], about["lot"]), _indices(records, about, series_figures(values, about))
+        indices[lot].append(row)
+        if row.capability or row.reason == NO_LIMIT:
+            scaled = row.gauge.scaled(values)
+            beyond = tuple(about["serial"][at] for at in np.flatnonzero(individuals_limits(scaled).outside(scaled)))
+            series[lot].append(Series(row.gauge, tuple(values.tolist()), beyond))
     for pairs in paired(workspace, attempts):
         values = tuple(pairs.factory.tolist()), tuple(pairs.buyer.tolist())
         bias = pairs.bias()
@@ -70,41 +73,32 @@ def _gauge(records: Records, about: dict[str, Any]) -> Gauge:
     return Gauge(records.label(about), about["unit"], about["scale"] == "log", about["min"], about["max"])
 
 
-def _indices(records: Records, row: dict[str, Any]) -> Indices:
+def _all_series(assessment: Assessment) -> pl.DataFrame:
+    """In the spec's order. The worst of several locations is a mixture, so each stands alone where it can."""
+    judged_by = assessment.workspace.delivered, assessment.workspace.specs
+    whole = series_of(assessment.checks, *judged_by).with_row_index("order")
+    apart = series_by_location(assessment.attempts, assessment.units, *judged_by)
+    apart = apart.join(whole.select(*SERIES, "order"), on=SERIES, nulls_equal=True)
+    whole = whole.join(apart, on=SERIES, how="anti", nulls_equal=True)
+    return pl.concat([whole, apart], how="diagonal").sort("order", "location")
+
+
+def _indices(records: Records, about: dict[str, Any], figures: dict[str, Any]) -> Indices:
     def index(name: str) -> Index:
-        return Index(*(row[name + end] for end in ("", "_low", "_high", "_bound")))
+        return Index(*(figures[name + end] for end in ("", "_low", "_high", "_bound")))
 
-    known, two_sided = records.characteristic(row), row["cp"] is not None
+    known, capability = records.characteristic(about), None
     assert known
-    capability = None
-    if row["reason"] is None:
-        cp, pp = (index(name) if two_sided else None for name in ("cp", "pp"))
+    if "cpk" in figures:
+        cp, pp = (index(name) if name in figures else None for name in ("cp", "pp"))
         capability = Capability(cp, index("cpk"), pp, index("ppk"))
-    gauge = Gauge(records.label(row), known.unit, known.scale == "log", known.min, known.max)
-    figures = (row[key] for key in ("n", "mean", "sigma_within", "sd"))
-    return Indices(gauge, known.requirement(), *figures, capability, row["reason"], row["warning"])
-
-
-def _series(assessment: Assessment, records: Records) -> Iterator[tuple[Key, Series]]:
-    groups = (
-        measured(assessment.checks)
-        .group_by(SERIES)
-        .agg(
-            pl.col("value", "serial").filter(EXACT),
-            pl.col("min", "max").first(),
-            bounds=(~EXACT).sum(),
-            same_limits=(pl.col("min").n_unique() == 1) & (pl.col("max").n_unique() == 1),
-        )
-        .filter("same_limits", pl.col("value").list.len() >= pl.max_horizontal("bounds", FEWEST_VALUES))
+    return Indices(
+        _gauge(records, about),
+        known.requirement(about["location"]),
+        capability=capability,
+        n=figures["n"],
+        **{key: figures.get(key) for key in ("mean", "sigma_within", "sd", "reason", "warning")},
     )
-    scales = number_scales(assessment.workspace.delivered, assessment.workspace.specs)
-    groups = scales.join(groups, on=SERIES, nulls_equal=True, maintain_order="left")
-    for about, (values,) in with_arrays(groups, "value"):
-        gauge = _gauge(records, about)
-        if not is_constant(values) and not (gauge.log and values.min() <= 0):
-            scaled = gauge.scaled(values)
-            beyond = tuple(about["serial"][at] for at in np.flatnonzero(individuals_limits(scaled).outside(scaled)))
-            yield (about["supplier"], about["lot"]), Series(gauge, tuple(values.tolist()), beyond)
 
 
 def _paretos(defects: pl.DataFrame, within: list[str]) -> dict[Key, list[Pareto]]:

@@ -98,7 +98,8 @@ class Series:
         last = len(self.values)
         order = np.arange(last - len(values), last) + 1
         plot = Plot(f"{name} chart of {self.gauge.label}", axis([1, last], "Test order"), y, height=140)
-        plot.line(order.tolist(), values.tolist(), "muted" if last <= MOST_DOTS else "series")
+        drawn = _outline(values)
+        plot.line(order[drawn].tolist(), values[drawn].tolist(), "muted" if last <= MOST_DOTS else "series")
         if last <= MOST_DOTS:
             plot.dots(order.tolist(), values.tolist(), size=1.4)
         _draw_limits(plot, limits)
@@ -115,6 +116,14 @@ class Series:
         digits = 3 if self.gauge.log else digits_to_show(limits.centre, (limits.high - limits.low) / 6)
         centre, low, high = (figure(value, digits) for value in (limits.centre, limits.low, limits.high))
         return f"centre {centre}, limits {low} to {high}"
+
+
+def _outline(values: Values) -> list[int]:
+    """The places of the lowest and highest value in each column of pixels. They draw the same line as all would."""
+    if len(values) <= 4 * HALF:
+        return list(range(len(values)))
+    columns = np.array_split(np.arange(len(values)), 2 * HALF)
+    return sorted({int(column[pick(values[column])]) for column in columns for pick in (np.argmin, np.argmax)})
 
 
 def _draw_limits(plot: Plot, limits: Limits) -> None:

@@ -10,8 +10,8 @@ from scipy.special import bdtrc, betaln, pdtrc
 
 from portal.stats.control import Values
 
-PILE_WIDTHS = (1 / 40, 1 / 16, 1 / 6)  # of the mean distance from the limit
-PILE_REACH = 8  # a band and the stretch that it is held against, in bands
+PILE_WIDTHS = (1 / 40, 1 / 24, 1 / 14, 1 / 9, 1 / 6, 1 / 4)  # of the mean distance from the limit
+PILE_REACH = 6  # a band and the stretch that it is held against, in bands
 NEAREST_LEVELS = 8
 
 
@@ -25,13 +25,14 @@ class Pile:
     chance: float
 
 
-def pile_at_limit(distances: Values) -> Pile:
+def pile_at_limit(distances: Values, step: float = 0) -> Pile:
     """The least likely crowding of values, given as their distances inside a limit.
 
     Sorting out, skew and an off-centre process all leave a log-concave density, and none of those crowds towards
-    the limit more steeply than an exponential of the same mean. Bands are whole steps of the gauge.
+    the limit more steeply than an exponential of the same mean. Bands are whole steps of the gauge: the
+    `step` given, or a larger one that the distances show.
     """
-    step = gauge_step(np.unique(distances)[:NEAREST_LEVELS]) or 1.0
+    step = max(step, gauge_step(np.unique(distances)[:NEAREST_LEVELS])) or 1.0
     cells = np.floor(distances / step + 1e-3)
     mean = float(cells.mean()) + 0.5
     widths = sorted({max(1, round(share * mean)) for share in PILE_WIDTHS})

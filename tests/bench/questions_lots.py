@@ -53,6 +53,7 @@ class Plant:
     sorted_out: bool = False
     drift: float = 0
     together: float = 0
+    apart: float = 0
     burr_rate: float = 0.1
 
 
@@ -78,6 +79,10 @@ TRAITS = {
     "large lots": lambda random: {"sizes": (1000, 2000)},
     "skewed": lambda random: {"skewed": True, "flatness_mean": random.uniform(12, 24), "sorted_out": True},
     "sorted out at the limit": _sorted_out,
+    "sorted out, coarse gauges": lambda random: (
+        _sorted_out(random) | _coarse(random) | {"flow_sd": random.choice([0, 0.001, 0.01])}
+    ),
+    "two machines": lambda random: {"apart": random.uniform(2, 6), "sorted_out": True, "flatness_mean": 18},
     "drifting": lambda random: {"drift": random.uniform(0.5, 0.95), "dp_step": 0.1, "flatness_step": 1},
     "correlated": lambda random: {"together": random.uniform(0.7, 0.99), "leak_digits": 2, "dp_step": 0.1},
 }
@@ -104,6 +109,7 @@ def make_lot(plant, random):
     for at in range(1, noise.shape[1] if plant.drift else 0):
         noise[:, at] = plant.drift * noise[:, at - 1] + np.sqrt(1 - plant.drift**2) * noise[:, at]
     noise += random.normal(0, 0.3, size=(3, 1))  # each lot has its own setup
+    noise[1:] += plant.apart * random.choice([-0.5, 0.5], noise.shape[1])
     flatness = plant.flatness_mean + plant.flatness_sd * noise[2]
     lot = {
         "leak": 10 ** (-7.7 + 0.45 * noise[0]),
