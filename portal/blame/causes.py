@@ -14,9 +14,9 @@ from portal.blame.scatter import scatters
 from portal.blame.search import Model, Shift, search
 
 FEWEST_GPUS = 12
-MATTERS_K = 0.9
-# Sound lots, runs and batches differ by about this much; more where the fleet shows it.
-GROUP_SPREAD_K = 0.15
+MATTERS_K = 1.0
+# Sound runs, batches, TIM lots and racks differ by about this much.
+GROUP_SPREAD_K = 0.1
 # A cause is told apart from one with another owner when it is e^3 = 20 times as likely.
 TOLD_APART = 3.0
 # Two hosts can be hot for reasons of their own.
@@ -59,9 +59,8 @@ def diagnose(fleet: Fleet) -> Diagnosis:
         fleet = fleet.without(_heat(fleet, causes))
         model = search(fleet)
     residuals = fleet.r - model.expected(fleet)
-    natural = _natural_spread(fleet, model, residuals)
     for shift in model.shifts:
-        if _matters(fleet, shift, natural):
+        if _matters(fleet, shift):
             causes.append(
                 _contested(fleet, Cause(shift.group, shift.group.rows, shift.effect, shift.error), shift.rivals)
             )
@@ -75,25 +74,9 @@ def _heat(fleet: Fleet, causes: list[Cause]) -> Floats:
     return heat
 
 
-def _natural_spread(fleet: Fleet, model: Model, residuals: Floats) -> float:
-    """How far sound lots differ beyond what their plates and hosts account for."""
-    lots, usual = fleet.partitions[LOT], GROUP_SPREAD_K * fleet.kelvin
-    large = lots.sizes >= 16
-    if large.sum() < 12:
-        return usual
-    own = np.clip(residuals, -3 * model.noise.plate, 3 * model.noise.plate)
-    for shift in model.shifts:
-        if shift.group.kind is LOT:
-            own[shift.group.rows] += shift.effect
-    means = (lots.sums(own) / lots.sizes)[large]
-    seen = fit.MAD_TO_SIGMA * np.median(np.abs(means - np.median(means)))
-    chance = (model.noise.plate**2 + model.noise.host**2) / np.median(lots.sizes[large])
-    return max(float(np.sqrt(max(seen**2 - chance, 0))) * (1 - 2 / np.sqrt(large.sum())), usual)
-
-
-def _matters(fleet: Fleet, shift: Shift, natural: float) -> bool:
-    doubt = shift.error if shift.group.kind in (HOST, LOT_SLOT) else np.hypot(shift.error, natural)
-    return bool(shift.effect >= max(MATTERS_K * fleet.kelvin, shift.group.bar * doubt))
+def _matters(fleet: Fleet, shift: Shift) -> bool:
+    natural = 0 if shift.group.kind in (HOST, LOT, LOT_SLOT) else GROUP_SPREAD_K * fleet.kelvin
+    return bool(shift.effect >= max(MATTERS_K * fleet.kelvin, shift.group.bar * np.hypot(shift.error, natural)))
 
 
 def _contested(fleet: Fleet, cause: Cause, rivals: list[tuple[Group, float]]) -> Cause:

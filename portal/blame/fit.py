@@ -1,4 +1,4 @@
-"""R = slot + the shifts of chosen groups + a random host offset + noise, by robust generalised least squares."""
+"""R = slot + shifts of chosen groups + random lot and host offsets + noise, by robust generalised least squares."""
 
 from __future__ import annotations
 
@@ -15,6 +15,8 @@ CLIP = 2.2
 NOISE_FLOOR_K = 0.5  # sensors give whole degrees
 # How far sound hosts differ, until the fleet shows otherwise; it weighs as much as a few hosts.
 HOST_SPREAD_K, HOST_SPREAD_FLOOR_K, _HOST_SPREAD_WEIGHT = 0.4, 0.25, 6
+# Likewise for sound lots.
+LOT_SPREAD_K, LOT_SPREAD_FLOOR_K, _LOT_SPREAD_WEIGHT = 0.27, 0.2, 12
 _SLOT_SPREAD_K = 10  # so wide that it only keeps the equations solvable
 
 
@@ -22,6 +24,7 @@ _SLOT_SPREAD_K = 10  # so wide that it only keeps the equations solvable
 class Noise:
     plate: float
     host: float
+    lot: float
 
     def pooling(self, fleet: Fleet) -> Floats:
         """For each host, the share of its residuals' sum that is put down to its own offset."""
@@ -75,26 +78,47 @@ def host_noise(fleet: Fleet, residuals: Floats, plate: float, fitted: int) -> fl
     return max(float(np.sqrt(variance)), HOST_SPREAD_FLOOR_K * fleet.kelvin)
 
 
+def lot_noise(fleet: Fleet, residuals: Floats, plate: float, host: float) -> float:
+    """How far lots differ beyond what their plates and hosts account for. The few that are at fault barely move it."""
+    lots, usual = fleet.lots, LOT_SPREAD_K * fleet.kelvin
+    large = lots.sizes >= 16
+    if (freedom := int(large.sum()) - 1) < 2:
+        return usual
+    means = (lots.sums(residuals) / lots.sizes)[large]
+    chance = (plate**2 + host**2 * float(np.mean(fleet.hosts.sizes)) / 2) / np.median(lots.sizes[large])
+    seen = (MAD_TO_SIGMA * np.median(np.abs(means - np.median(means)))) ** 2 - chance
+    weight = freedom / 3  # a median of deviations is about a third as telling as a variance
+    variance = (weight * np.clip(seen, 0, (3 * usual) ** 2) + _LOT_SPREAD_WEIGHT * usual**2) / (
+        weight + _LOT_SPREAD_WEIGHT
+    )
+    return max(float(np.sqrt(variance)), LOT_SPREAD_FLOOR_K * fleet.kelvin)
+
+
 class Equations:
     """The normal equations of the slots and some groups. Sweeping a group puts it in the model, or takes it out.
 
     Columns are the groups, the slots, the rows with no slot, the fleet's level, and last the resistances.
+    The lots' offsets are eliminated at the start.
     """
 
     def __init__(self, fleet: Fleet, groups: Sequence[Group], values: Floats, noise: Noise) -> None:
         self.groups = list(groups)
         self.slots = slice(len(groups), len(groups) + fleet.slots.count + 1)
         width, everything = self.slots.stop + 1, np.arange(fleet.size)
-        rows = np.concatenate([*(group.rows for group in groups), everything, everything])
+        lotted, total = np.flatnonzero(fleet.lots.codes < fleet.lots.count), width + 1 + fleet.lots.count
+        rows = np.concatenate([*(group.rows for group in groups), everything, everything, lotted])
         own = np.repeat(np.arange(len(groups)), [len(group.rows) for group in groups])
-        columns = np.concatenate([own, len(groups) + fleet.slots.codes, np.full(fleet.size, width - 1)])
-        cells, counts = np.unique(fleet.hosts.codes[rows] * width + columns, return_counts=True)
-        shared = counts * np.sqrt(noise.pooling(fleet))[cells // width]
+        level = np.full(fleet.size, width - 1)
+        columns = np.concatenate([own, len(groups) + fleet.slots.codes, level, width + 1 + fleet.lots.codes[lotted]])
+        cells, counts = np.unique(fleet.hosts.codes[rows] * total + columns, return_counts=True)
+        shared = counts * np.sqrt(noise.pooling(fleet))[cells // total]
 
-        self.matrix = np.zeros((width + 1, width + 1))
-        overlap = _cross(rows, columns, np.ones(len(rows)), width) - _cross(*np.divmod(cells, width), shared, width)
-        self.matrix[:-1, :-1] = overlap / noise.plate**2
-        self.matrix[-1, :-1] = self.matrix[:-1, -1] = np.bincount(columns, noise.weigh(fleet, values)[rows], width)
+        full = _cross(rows, columns, np.ones(len(rows)), total) - _cross(*np.divmod(cells, total), shared, total)
+        full /= noise.plate**2
+        full[width] = full[:, width] = np.bincount(columns, noise.weigh(fleet, values)[rows], total)
+        kept, lots = slice(width + 1), slice(width + 1, total)
+        self._lots = np.linalg.solve(full[lots, lots] + np.eye(fleet.lots.count) / noise.lot**2, full[lots, kept])
+        self.matrix = full[kept, kept] - full[kept, lots] @ self._lots
         slots = np.arange(width)[self.slots]
         self.matrix[slots, slots] += (_SLOT_SPREAD_K * fleet.kelvin) ** -2
         self.inside = np.zeros(width, bool)
@@ -120,6 +144,11 @@ class Equations:
 
     def slot_levels(self) -> Floats:
         return self.matrix[self.slots, -1] + self.effect(self.slots.stop)
+
+    def lot_offsets(self) -> Floats:
+        """With a last one of zero, for the rows of no lot."""
+        effects = np.where(self.inside, self.matrix[:-1, -1], 0)
+        return np.append(self._lots[:, -1] - self._lots[:, :-1] @ effects, 0)
 
     def slot_covariance(self) -> Floats:
         return -self.matrix[self.slots, self.slots]

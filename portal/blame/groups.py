@@ -19,6 +19,8 @@ USUAL_POWER_W = 700
 # Fewer GPUs than this say nothing about a slot, and share one level.
 SLOT_MIN_GPUS = 3
 MOST_SLOTS = 72
+# Each lot of at least this size has an offset of its own in the fit. In a smaller one the plates' noise dwarfs it.
+LOT_MIN_GPUS, MOST_LOTS = 6, 2000
 # The bar for a finding is never lower than in a fleet with this many groups of its kind.
 _FEWEST_TESTS = 8
 
@@ -35,11 +37,11 @@ class Kind:
     fewest: int = 3
 
 
-LOT = Kind("plate_lot", "supplier", "lot", ("supplier", "plate_lot"), 0.003)
-LOT_SLOT = Kind("lot_slot", "supplier", "lot", LOT.columns, 0.0005)
-JOINING = Kind("joining_run", "supplier", "joining run", ("supplier", "joining_run"), 0.003)
-MACHINING = Kind("machining_batch", "supplier", "machining batch", ("supplier", "machining_batch"), 0.002)
-COPPER = Kind("copper_lot", "supplier", "copper lot", ("supplier", "copper_lot"), 0.0005)
+LOT = Kind("plate_lot", "supplier", "lot", ("supplier", "plate_lot"), 0.004)
+LOT_SLOT = Kind("lot_slot", "supplier", "lot", LOT.columns, 0.0002)
+JOINING = Kind("joining_run", "supplier", "joining run", ("supplier", "joining_run"), 0.0008)
+MACHINING = Kind("machining_batch", "supplier", "machining batch", ("supplier", "machining_batch"), 0.0005)
+COPPER = Kind("copper_lot", "supplier", "copper lot", ("supplier", "copper_lot"), 0.0003)
 TIM = Kind("tim_lot", "assembly", "TIM lot", ("tim_lot",), 0.006)
 INTEGRATOR = Kind("integrator", "assembly", "integrator", ("integrator",), 0.002)
 HOST = Kind("host", "facility", "host", ("host",), 0.006, fewest=2)
@@ -105,6 +107,13 @@ class Partition:
         order, starts = self._sorted
         return order[starts[number] : starts[number + 1]]
 
+    def largest(self, most: int, fewest_rows: int) -> Partition:
+        kept = np.sort(np.argsort(-self.sizes, kind="stable")[:most])
+        kept = kept[self.sizes[kept] >= fewest_rows]
+        numbers = np.full(self.count + 1, len(kept))
+        numbers[kept] = np.arange(len(kept))
+        return Partition(numbers[self.codes], len(kept))
+
     @cached_property
     def _sorted(self) -> tuple[Indices, Indices]:
         return np.argsort(self.codes, kind="stable"), np.concatenate(([0], np.cumsum(self.sizes)))
@@ -120,7 +129,8 @@ class Fleet:
         """One kelvin in mK/W."""
         self.partitions = {kind: Partition.of(gpus, kind.columns) for kind in (*KINDS, SLOT)}
         self.hosts = self._hosts()
-        self.slots = self._slots()
+        self.slots = self.partitions[SLOT].largest(MOST_SLOTS, SLOT_MIN_GPUS)
+        self.lots = self.partitions[LOT].largest(MOST_LOTS, LOT_MIN_GPUS)
 
     def kinds(self) -> Iterator[tuple[Kind, Partition]]:
         """The kinds that are recorded, less those that repeat another."""
@@ -148,14 +158,6 @@ class Fleet:
         codes, unknown = named.codes.copy(), named.codes == named.count
         codes[unknown] += np.arange(unknown.sum())
         return Partition(codes, named.count + int(unknown.sum()))
-
-    def _slots(self) -> Partition:
-        named = self.partitions[SLOT]
-        common = np.sort(np.argsort(-named.sizes, kind="stable")[:MOST_SLOTS])
-        common = common[named.sizes[common] >= SLOT_MIN_GPUS]
-        numbers = np.full(named.count + 1, len(common))
-        numbers[common] = np.arange(len(common))
-        return Partition(numbers[named.codes], len(common))
 
 
 def usual_power(gpus: pl.DataFrame) -> float:

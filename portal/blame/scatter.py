@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from portal.blame import fit
-from portal.blame.groups import COPPER, HOST, Fleet, Floats, Group, Indices
+from portal.blame.groups import COPPER, LOT, Fleet, Floats, Group, Indices
 from portal.blame.search import Model, Shift
 
 BAD_MOUNT_RATE = 1 / 150
@@ -16,7 +16,8 @@ _FEWEST_PLATES, _FEWEST_HOT, _FEWEST_OTHERS = 8, 4, 16
 _SHARES = np.array([0.04, 0.08, 0.14, 0.2, 0.3, 0.45])
 _STEPS = np.array([2.8, 3.5, 4.3, 5.3, 6.5, 8, 10, 13, 17])  # how hot, in sigmas
 _PLAINLY_HOT = 4.5
-_EXTRA_COST = 1.5  # for the choice of share and step
+# For the choice of share and step. A bad run, batch or TIM lot would more likely heat all of its plates.
+_LOT_COST, _OTHER_COST = 1.5, 3.5
 _TAILS = 7  # Student's degrees of freedom for a sound plate's noise
 
 
@@ -76,7 +77,7 @@ def _suspects(fleet: Fleet, model: Model, z: Floats) -> Iterator[Group]:
     usual = _usual(bare, BAD_MOUNT_RATE)
     odds = [np.log(0.85 + 0.15 * _hot(bare, step) / usual) for step in (3.5, 6, 10)]
     for kind, partition in fleet.kinds():
-        if kind not in (HOST, COPPER):
+        if kind.owner != "facility" and kind is not COPPER:  # those would heat whole hosts, or every plate
             hot = partition.sums((bare > _PLAINLY_HOT).astype(float))
             likely = np.max([partition.sums(each) for each in odds], axis=0) > 3
             many = hot >= np.maximum(_FEWEST_HOT, _SHARES[0] * partition.sizes)
@@ -89,7 +90,8 @@ def _test(group: Group, model: Model, z: Floats, sound: np.typing.NDArray[np.boo
     rows, others = group.rows, sound.copy()
     others[rows] = False
     bad_mounts = min(max((np.count_nonzero(z[others] > _PLAINLY_HOT) + 1) / (others.sum() + 50), BAD_MOUNT_RATE), 0.5)
-    standing = np.log(_usual(z[rows], bad_mounts)).sum() + group.cost + _EXTRA_COST
+    cost = group.cost + (_LOT_COST if group.kind is LOT else _OTHER_COST)
+    standing = np.log(_usual(z[rows], bad_mounts)).sum() + cost
     within = [(shift, mask * shift.effect / model.noise.plate) for shift, mask in _within(rows, model.shifts)]
     bare = z[rows] + sum(lift for _, lift in within)
     refund = sum(shift.group.cost for shift, _ in within)

@@ -35,6 +35,7 @@ class Model:
     noise: Noise
     slot_levels: Floats
     slot_covariance: Floats
+    lot_offsets: Floats
 
     def level(self, fleet: Fleet) -> Floats:
         """What a sound plate reads in each row's slot."""
@@ -60,7 +61,8 @@ def search(fleet: Fleet) -> Model:
             if equations.matrix[column, column] > _NO_INFORMATION:
                 equations.sweep(column)
         _improve(equations)
-        model = Model(_shifts(equations), noise, equations.slot_levels(), equations.slot_covariance())
+        slots = equations.slot_levels(), equations.slot_covariance()
+        model = Model(_shifts(equations), noise, *slots, equations.lot_offsets())
         if turn and np.abs(model.expected(fleet) - expected).max() < 0.1 * noise.plate:
             break
     return model
@@ -71,16 +73,19 @@ def _slot_medians(fleet: Fleet) -> Model:
     levels = np.array([*(np.median(fleet.r[slots.rows(n)]) for n in range(slots.count)), np.median(fleet.r)])
     plate = fit.plate_noise(fleet, fleet.r - levels[slots.codes], slots.count)
     # The hosts' own spread cannot be measured until the groups that shift whole hosts are known.
-    return Model([], Noise(plate, fit.HOST_SPREAD_K * fleet.kelvin), levels, np.zeros((len(levels), len(levels))))
+    noise = Noise(plate, fit.HOST_SPREAD_K * fleet.kelvin, fit.LOT_SPREAD_K * fleet.kelvin)
+    return Model([], noise, levels, np.zeros((len(levels), len(levels))), np.zeros(fleet.lots.count + 1))
 
 
 def _noise(fleet: Fleet, model: Model, tamed_residuals: Floats) -> Noise:
     plate = fit.plate_noise(fleet, fleet.r - model.expected(fleet), fleet.slots.count + len(model.shifts))
-    hosts = [shift for shift in model.shifts if shift.group.kind is HOST]
-    residuals = tamed_residuals.copy()
-    for shift in hosts:  # or naming the warmest hosts would make the rest look alike, and so name more
-        residuals[shift.group.rows] += shift.effect
-    return Noise(plate, fit.host_noise(fleet, residuals, plate, 1 + len(model.shifts) - len(hosts)))
+    # Each kind's own shifts are put back, or naming the warmest would make the rest look alike, and so name more.
+    of_hosts, of_lots = tamed_residuals - model.lot_offsets[fleet.lots.codes], tamed_residuals.copy()
+    for shift in model.shifts:
+        if shift.group.kind in (HOST, LOT):
+            (of_hosts if shift.group.kind is HOST else of_lots)[shift.group.rows] += shift.effect
+    host = fit.host_noise(fleet, of_hosts, plate, 1 + sum(shift.group.kind is not HOST for shift in model.shifts))
+    return Noise(plate, host, fit.lot_noise(fleet, of_lots, plate, host))
 
 
 def _shortlist(fleet: Fleet, model: Model, values: Floats, noise: Noise) -> list[Group]:
