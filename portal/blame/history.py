@@ -28,3 +28,37 @@ def mountings(inventory: pl.DataFrame) -> pl.DataFrame:
         .otherwise(pl.lit("swapped")),
         current=pl.struct(_PLACE).is_last_distinct() & (serial.is_null() | (when == when.max().over(_PLATE))),
     )
+
+
+def remounts(inventory: pl.DataFrame, gpus: pl.DataFrame) -> pl.DataFrame:
+    """Each reseat or swap, the latest first, under the plate that was there before, with the results on each side.
+
+    `outcome` is cured, still hot, now hot, normal or not measured.
+    """
+    mounting = (*_PLACE, *_PLATE, "plate_lot", "installed_at")
+    results = (
+        gpus.filter(col("r_mk_per_w").is_not_null() | col("flagged"))
+        .sort("run_order")
+        .group_by(mounting)
+        .agg(col("r_mk_per_w", "flagged").first().name.suffix("_after"), col("r_mk_per_w", "flagged").last())
+    )
+    before, after = col("flagged_before"), col("flagged_after")
+    return (
+        mountings(inventory.unique(mounting, keep="last", maintain_order=True))
+        .join(results, on=mounting, how="left", nulls_equal=True, maintain_order="left")
+        .with_columns(
+            col(*_PLATE, "plate_lot").shift().over(_PLACE),
+            col("r_mk_per_w", "flagged").shift().over(_PLACE).name.suffix("_before"),
+        )
+        .filter(~pl.struct(_PLACE).is_first_distinct())
+        .select(
+            *(*mounting, "r_mk_per_w_before", "r_mk_per_w_after"),
+            change=pl.when(col("change") == "reseated").then("change").otherwise(pl.lit("replaced")),
+            outcome=pl.when(after.is_null())
+            .then(pl.lit("not measured"))
+            .when(after)
+            .then(pl.when(before).then(pl.lit("still hot")).otherwise(pl.lit("now hot")))
+            .otherwise(pl.when(before).then(pl.lit("cured")).otherwise(pl.lit("normal"))),
+        )
+        .reverse()
+    )
