@@ -39,8 +39,8 @@ def serials_in_two_lots(records: Records) -> Iterator[Row]:
     again = (
         records.units.filter("shipped", pl.col("lot").is_not_null())
         .select(*UNIT, *ROW)
+        .filter(pl.struct("supplier", "serial").is_duplicated())
         .join(records.lots, on=LOT, nulls_equal=True)
-        .filter(pl.len().over(plate) > 1)
         .sort("turn", "serial")
         .with_columns(before=pl.col("lot").shift().over(plate))
         .filter(pl.col("before").is_not_null(), ~pl.col("replacement"))
@@ -95,7 +95,7 @@ def tested_after_receipt(records: Records) -> Iterator[Row]:
 
 
 def retested_until_pass(records: Records) -> Iterator[Row]:
-    factory = records.attempts.filter(FACTORY).with_columns(LOCATION)
+    factory = records.attempts.lazy().filter(FACTORY).with_columns(LOCATION)
     failures = factory.filter(pl.col("status") == "fail").group_by(TEST).len("failures")
     passed = (
         factory.filter("deciding", pl.col("status") == "pass")
@@ -104,6 +104,7 @@ def retested_until_pass(records: Records) -> Iterator[Row]:
         .unique([*UNIT, "characteristic"], keep="first", maintain_order=True)
         .group_by(*LOT, "characteristic")
         .agg(PLACE, "serial", most=pl.col("failures").max(), repeatedly=(pl.col("failures") > 1).sum())
+        .collect()
         .join(records.units.group_by(LOT).len("units"), on=LOT, how="left", nulls_equal=True)
     )
     for test in passed.iter_rows(named=True):
@@ -121,7 +122,7 @@ def changed_values(attempts: pl.DataFrame) -> pl.DataFrame:
     reading = ["text", "value", "bound", "status"]
     factory = pl.col("source") == "factory"
     old = attempts.filter(factory, "superseded").select(*TEST, *reading, *CELL, "record")
-    current = attempts.filter(FACTORY).join(old, on=LOT, how="semi", nulls_equal=True)
+    current = attempts.filter(FACTORY, pl.col("lot").is_in(old["lot"].unique().implode(), nulls_equal=True))
     # A file sent again in another unit or number format has changed nothing.
     words = pl.when(pl.col("value").is_null()).then(pl.col("text").str.strip_chars().str.to_lowercase())
     same = [*TEST, "bound", "status", pl.col("value").round_sig_figs(6), words]
@@ -237,7 +238,7 @@ def process_changes(records: Records) -> pl.DataFrame:
     series = [*PRODUCT, "characteristic"]
     key = pl.col("word").str.normalize("NFKC").str.to_lowercase().str.extract_all(r"\w+").list.sort().list.join(" ")
     # A free word that is new in every lot is a certificate or batch number.
-    identifier = (pl.len() >= 3) & (pl.col("key").n_unique() == pl.len())
+    identifier = (pl.col("key").n_unique() == pl.len()) & ((pl.len() >= 3) | pl.col("key").str.contains(r"\d").all())
     return (
         pl.concat([columns.drop_nulls("word").join(records.lots, on=LOT, nulls_equal=True), words])
         .sort("turn", *ROW)

@@ -51,7 +51,8 @@ def _longest_runs(numbers: pl.DataFrame) -> pl.DataFrame:
     """Each series' longest run of one value, with how often neighbours repeat in its lot and in the other lots."""
     series, product = ["turn", "characteristic", "location"], [*PRODUCT, "characteristic", "location"]
     rows = (
-        numbers.with_columns(series=pl.struct(series).hash())
+        numbers.select(*LOT, "part", *series, *ROW, "serial", "text", "value", "bound", "min", "max")
+        .with_columns(series=pl.struct(series).hash())
         .sort("series", maintain_order=True)
         .with_columns(repeat=(col("series") == col("series").shift()) & (col("text") == col("text").shift()))
         .with_columns(run=(~col("repeat").fill_null(False)).cum_sum())
@@ -124,9 +125,9 @@ def _finely_read(run: Row) -> bool:
 
 def piled_at_limits(records: Records) -> Iterator[Row]:
     series = ["turn", "characteristic", "min", "max"]
-    rows = records.numbers.filter(EXACT, col("unit") != "count").with_columns(tolerance=TOLERANCE)
+    rows = records.numbers.lazy().filter(EXACT, col("unit") != "count").with_columns(tolerance=TOLERANCE)
     cell = ["file", "record", "column"]
-    written = records.workspace.readings.select(*cell, written="value")
+    written = records.workspace.readings.lazy().select(*cell, written="value")
     candidates = []
     for side, distance in (("max", col("max") - col("value")), ("min", col("value") - col("min"))):
         near = ((distance <= NEAR_LIMIT * col("tolerance")) & (col("status") == "pass")).sum() >= FEWEST_PILED
@@ -140,6 +141,7 @@ def piled_at_limits(records: Records) -> Iterator[Row]:
             .group_by(series)
             .agg(col(*LOT, "tolerance", "unit", "failures").first(), "serial", *ROW, "distance", "written")
             .with_columns(side=pl.lit(side))
+            .collect()
         )
     tests = pl.concat(candidates).with_columns(tests=pl.len().over("turn")).sort(*series, "side")
     asked = set()
