@@ -58,11 +58,13 @@ class Masthead:
     logo: Logo | None = None
     internal: bool = True
     """The buyer's own site, which alone has navigation and search."""
+    cover: bool = False
+    """A supplier's pack, whose pages lead back to its cover."""
 
     @classmethod
     def of(cls, workspace: Workspace, audience: Audience = BUYER) -> Masthead:
         logo = None if logo_problems(workspace) else _read_logo(workspace)
-        return cls(workspace.settings.buyer, workspace.settings.notice, logo, audience.internal)
+        return cls(workspace.settings.buyer, workspace.settings.notice, logo, audience.internal, not audience.internal)
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ HALF, FULL = 340, 700
 LETTER_WIDTH = 5.8
 
 _SHAPES = {
-    "circle": "m-{r} 0a{r} {r} 0 1 0 {d} 0a{r} {r} 0 1 0 -{d} 0z",
+    "circle": "h.01",
     "square": "m-{r} -{r}h{d}v{d}h-{d}z",
     "triangle": "m0 -{r}l{r} {d}h-{d}z",
     "diamond": "m0 -{r}l{r} {r}l-{r} {r}l-{r} -{r}z",
@@ -86,6 +86,8 @@ class Mark:
     path: str
     ink: Ink
     filled: bool
+    dot: float = 0
+    """The diameter of round dots, which are strokes of no length: arcs take a PDF several times as long."""
 
 
 @dataclass(frozen=True)
@@ -134,7 +136,8 @@ class Plot:
         self, xs: Iterable[Value], ys: Iterable[Value], ink: Ink = "series", shape: Shape = "circle", size: float = 2
     ) -> None:
         outline = _SHAPES[shape].format(r=size, d=2 * size)
-        self.path("".join(f"M{point}{outline}" for point in dict.fromkeys(self._points(xs, ys))), ink, filled=True)
+        if path := "".join(f"M{point}{outline}" for point in dict.fromkeys(self._points(xs, ys))):
+            self._marks.append(Mark(path, ink, filled=True, dot=2 * size if shape == "circle" else 0))
 
     def bars(self, xs: Iterable[float], ys: Iterable[Value], ink: Ink = "series", width: float = 0.7) -> None:
         pairs = zip(xs, ys, strict=True)

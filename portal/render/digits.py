@@ -14,7 +14,6 @@ from portal.render.formats import NOTHING, number
 # A cell with more digits was worked out by a spreadsheet, and says nothing about the gauge.
 _MOST_READ, _USUAL = 6, 4
 _MOST_DIGITS = 15
-_BOUNDS = {"<=": "≤", ">=": "≥"}
 _DIGIT_SPACE, _POINT_SPACE = "\u2007", "\u2008"
 
 
@@ -42,7 +41,7 @@ class Digits:
             return cls(0)
         return cls(max(int(decimals), 0)) if -3 <= size < 7 else cls(min(int(mantissa), 2), exponent=True)
 
-    def text(self, value: float | None, limits: Sequence[float | None] = (), bound: str | None = None) -> str:
+    def text(self, value: float | None, limits: Sequence[float | None] = ()) -> str:
         """With as many more digits as it takes to show on which side of each limit the value lies."""
         if value is None:
             return NOTHING
@@ -51,9 +50,9 @@ class Digits:
             text = f"{value:.{decimals}{'e' if self.exponent else 'f'}}"
             if all((float(text) - limit) * (value - limit) > 0 for limit in apart):
                 break
-        if self.exponent:
-            text = re.sub(r"e\+?(-?)0?", r"e\1", text) if value else "0"
-        return _BOUNDS.get(bound or "", bound or "") + (text if self.exponent else number(value, decimals))
+        if not self.exponent:
+            return number(value, decimals)
+        return re.sub(r"e\+?(-?)0?", r"e\1", text) if value else "0"
 
 
 def aligned(texts: Sequence[str]) -> list[str]:

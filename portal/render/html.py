@@ -44,7 +44,7 @@ def environment() -> jinja2.Environment:
         loader=jinja2.FileSystemLoader(templates_folder()),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
-        finalize=lambda value: formats.NOTHING if value is None else value,
+        finalize=_dash_for_none,
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
@@ -54,6 +54,11 @@ def environment() -> jinja2.Environment:
     made.filters |= {function.__name__: function for function in (*filters, *words)} | {"unit": pretty}
     made.globals |= {"link": _link, "anchor": names.anchor, "place": place, "names": names}
     return made
+
+
+@jinja2.pass_context  # or Jinja would fold a literal None into the word
+def _dash_for_none(_: Context, value: object) -> object:
+    return formats.NOTHING if value is None else value
 
 
 @jinja2.pass_context

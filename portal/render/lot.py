@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -20,6 +21,7 @@ from portal.model.problems import Problem
 from portal.model.tables import GENEALOGY, LOT
 from portal.render.audience import BUYER, Audience, Masthead, Page
 from portal.render.baseline import fleet_baselines
+from portal.render.fleet_lot import Listing, ServiceView, service_views
 from portal.render.html import render
 from portal.render.lot_burnin import CAUSES, Burnin
 from portal.render.lot_readings import Readings
@@ -28,11 +30,14 @@ from portal.render.lot_workbook import lot_workbook
 from portal.render.names import FLEET, Names
 from portal.render.pdf import Attachment, to_pdf
 from portal.render.process import lot_process_views
+from portal.render.process_views import LotProcess
 
 __all__ = ["LotView", "lot_html", "lot_pdf", "lot_views", "lot_workbook"]
 
 Key = tuple[Any, ...]
 
+# Rows that the PDF prints.
+_MOST_INDICES, _MOST_IN_SERVICE = 6, 4
 _GPU_COLUMNS = (
     *("run", "run_started", "run_order", "host", "slot", "gpu", "plate_serial", *GENEALOGY, "samples", "temp_c"),
     *(
@@ -75,7 +80,8 @@ def lot_views(assessment: Assessment, audience: Audience = BUYER) -> dict[Key, L
     questions = _rows(assessment.questions.with_columns(released=released).filter(col("released") | internal))
     findings, marked = _rows(_findings(assessment, internal)), _rows(marks(ledger, assessment.lots, assessment.checks))
     standing, problems = standings(ledger, assessment.lots, assessment.checks), _problems(assessment, internal)
-    processes, suppliers = lot_process_views(assessment), set(assessment.suppliers["supplier"])
+    processes, services = lot_process_views(assessment), service_views(assessment, audience)
+    suppliers = set(assessment.suppliers["supplier"])
 
     def view(lot: Row) -> LotView:
         key = supplier, name = lot["supplier"], lot["lot"]
@@ -89,7 +95,7 @@ def lot_views(assessment: Assessment, audience: Audience = BUYER) -> dict[Key, L
                 workbook=names.lot(*key, ".xlsx"),
                 pdf=names.lot(*key, ".pdf") if audience.pdfs else None,
                 supplier=names.supplier(supplier) if supplier and supplier in suppliers else None,
-                spec=names.spec(spec.part, spec.revision) if spec and internal else None,
+                spec=names.spec(spec.part, spec.revision) if spec else None,
                 fleet=FLEET if internal else None,
             ),
             supplier_name=supplier_name,
@@ -110,6 +116,7 @@ def lot_views(assessment: Assessment, audience: Audience = BUYER) -> dict[Key, L
             complaints=tuple(_noted(complaint, assessment) for complaint in beside.complaints),
             problems=problems[key],
             process=processes[key],
+            service=services.get(key),
         )
 
     lots = assessment.lots.drop_nulls("lot").iter_rows(named=True)
@@ -119,6 +126,8 @@ def lot_views(assessment: Assessment, audience: Audience = BUYER) -> dict[Key, L
 
 
 def lot_html(view: LotView, *, pdf: bool = False) -> str:
+    if pdf:
+        view = replace(view, process=_capability_in_brief(view.process), service=_service_in_brief(view.service))
     parts = {"readings": Readings(view), "burnin": Burnin(view), "question_kinds": KINDS, "causes": CAUSES}
     return render("lot.html.j2", view=view, pdf=pdf, **parts)
 
@@ -127,6 +136,33 @@ def lot_pdf(view: LotView) -> bytes:
     """PDF/A-3b, with the workbook inside."""
     rows = Attachment(PurePosixPath(view.links.workbook).name, lot_workbook(view), "Every row behind this scorecard")
     return to_pdf(lot_html(view, pdf=True), [rows])
+
+
+def _capability_in_brief(process: LotProcess) -> LotProcess:
+    """The least capable of the characteristics that have an index, in the spec's order."""
+    ppk = {at: row.capability.ppk.value for at, row in enumerate(process.indices) if row.capability}
+    least = sorted(ppk, key=ppk.__getitem__)[:_MOST_INDICES]
+    return replace(process, indices=tuple(process.indices[at] for at in sorted(least)))
+
+
+def _service_in_brief(service: ServiceView | None) -> ServiceView | None:
+    """The first of each list, and only the tighter limits that sort plates better than chance."""
+    if service is None:
+        return None
+
+    def first(listing: Listing) -> Listing:
+        return replace(listing, rows=listing.rows[:_MOST_IN_SERVICE])
+
+    if factory := service.factory:
+        telling = tuple(limit for limit in factory.limits if limit["telling"])
+        factory = replace(factory, suspects=first(factory.suspects), limits=telling)
+    return replace(
+        service,
+        factory=factory,
+        remounts=first(service.remounts),
+        fouling=first(service.fouling),
+        failures=first(service.failures),
+    )
 
 
 def _frames(frame: pl.DataFrame) -> Callable[[Key], pl.DataFrame]:

@@ -52,6 +52,11 @@ class Burnin:
         """Flagged plates that no finding lays on the supplier."""
         return self.plates.filter("flagged", col("owner").ne_missing("supplier")).height
 
+    @property
+    def boxed(self) -> bool:
+        """Too many plates for a dot each."""
+        return self.measured.height > lot_charts.MOST_DOTS
+
     def rows(self, most: int, *, flagged_only: bool = False) -> list[Row]:
         return (self.plates.filter("flagged") if flagged_only else self.plates).head(most).to_dicts()
 

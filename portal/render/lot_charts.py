@@ -11,13 +11,13 @@ import polars as pl
 from polars import col
 
 from portal.model.numbers import figure
-from portal.render.baseline import Baseline
+from portal.render.baseline import PERCENTILES, Baseline
 from portal.render.charts import LETTER_WIDTH, Axis, Chart, Ink, Plot, Value, axis, categories
 
 STRIP_WIDTH, STRIP_HEIGHT = 220, 40
 _BINS = 32
 _FEWEST_FOR_BARS = 6
-_MOST_DOTS = 400
+MOST_DOTS = 400
 _MOST_SLOTS = 24
 
 
@@ -25,9 +25,9 @@ def strip(description: str, readings: pl.DataFrame, low: Value, high: Value, *, 
     """Readings against their limits. `step` is the gauge's, and what lies outside the limits is shaded."""
     values = readings["value"].to_numpy()
     ends = [float(values.min()), float(values.max())]
-    log = log and ends[0] > 0
+    log = ends[0] > 0 and (log or (low is None and (high or 0) > 30 * float(np.median(values))))
     from_zero = low is None and ends[0] >= 0 and ends[0] < 0.75 * (high or 0)
-    x = _with_room(axis([*ends, low, high], log=log, zero=from_zero and not log, ticks=4), low, high)
+    x = _with_room(axis([*ends, low, high], log=log, zero=from_zero and not log, ticks=3), low, high)
     limits = [(limit, figure(limit, 8)) for limit in dict.fromkeys((low, high)) if limit is not None]
     x = replace(x, ticks=_clear_of(x, limits))
     plot = Plot(description, x, Axis(0, 1), width=STRIP_WIDTH, height=STRIP_HEIGHT)
@@ -96,6 +96,8 @@ def _bars(
     for start, end, height in zip(edges, edges[1:], heights.tolist(), strict=False):
         if height:
             gap, least = 0.07 * (end - start), 0 if x.log else 0.012 * (x.high - x.low)
+            if not x.log:  # a coarse gauge gives wide bins, whose readings all lie in the middle
+                gap = max(gap, (end - start) / 2 - 2 * least)
             start, end = max(start + gap, low), min(end - gap, high)
             bars.append((min(start, high - least), 0.0, max(end, low + least), max(height, 0.07)))
     return bars
@@ -153,17 +155,19 @@ def by_slot(plates: pl.DataFrame, fleet: Baseline | None, most: Value) -> Chart 
     at = col("slot").replace_strict(slots, range(len(slots)), return_dtype=pl.Float64)
     # Spread sideways, so that plates with the same resistance do not hide each other.
     aside = ((pl.int_range(pl.len()).over("slot") * 2 + 2) % 5 - 2) * 0.11
-    points = plates.drop_nulls("slot").sort("r_mk_per_w").select("flagged", x=at + aside, y="r_mk_per_w")
-    cells = 40
-    while points.height > _MOST_DOTS and cells > 1:
-        points = points.filter(
-            pl.struct("flagged", "x", (col("y") * cells / (y.high - y.low)).floor()).is_first_distinct()
-        )
-        cells //= 2
+    points = plates.drop_nulls("slot").sort("r_mk_per_w").select("flagged", at=at, x=at + aside, y="r_mk_per_w")
     sound, hot = points.filter(~col("flagged")), points.filter("flagged")
-    plot.dots(sound["x"], sound["y"], size=1.9)
+    if plates.height > MOST_DOTS:
+        quantiles = (col("y").quantile(share / 100).alias(str(share)) for share in PERCENTILES)
+        boxes = points.group_by("at").agg(quantiles).sort("at").rows()
+        plot.segments((n, first, n, last) for n, first, *_, last in boxes)
+        plot.boxes((n - 0.2, lower, n + 0.2, upper) for n, _, lower, _, upper, _ in boxes)
+        hot = hot.filter(pl.struct("at", (col("y") * 20 / (y.high - y.low)).floor()).is_first_distinct())
+        hot = hot.with_columns(x=col("at") + 0.22)
+    else:
+        plot.dots(sound["x"], sound["y"], size=1.9)
     plot.segments(((n - 0.42, r, n + 0.42, r) for n, r in enumerate(medians) if r is not None), "second")
-    plot.dots(hot["x"], hot["y"], "bad", "square", 2.3)
+    plot.dots(hot["x"], hot["y"], "bad", "square", 2.2)
     if most is not None and most <= y.high:
         plot.level(most, f"max {figure(most)}")
     return plot.chart()

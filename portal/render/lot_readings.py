@@ -12,7 +12,7 @@ from polars import col
 
 from portal.conform.checks import deciding
 from portal.conform.limits import margin
-from portal.model.numbers import counted, figure, listed
+from portal.model.numbers import counted, figure, listed, quantity
 from portal.model.spec import Characteristic, Range
 from portal.model.units import pretty
 from portal.render import lot_charts
@@ -20,8 +20,12 @@ from portal.render.charts import Chart
 from portal.render.digits import Digits, aligned
 from portal.render.lot_view import LotView, Row
 
-_WORST_FIRST = col("status").replace_strict({"fail": 0, "incomplete": 1, "pass": 2}, return_dtype=pl.Int8)
-_MOST_LIMITS = 4  # pictures of one characteristic whose limits depend on the location
+_RANKS = {"fail": 0, "incomplete": 1, "pass": 2}
+_WORST_FIRST = col("status").replace_strict(_RANKS, return_dtype=pl.Int8)
+_BOUNDS = {"<": "<", ">": ">", "<=": "≤", ">=": "≥"}
+_FIGURES = ("lowest", "median", "highest")
+_MOST_TALLIED = 3
+_MOST_LIMITS = 6  # pictures of one characteristic whose limits depend on the location
 
 
 @dataclass
@@ -36,6 +40,7 @@ class Spread:
     """Lowest, median and highest; or the only reading."""
     serials: tuple[str | None, ...] = ()
     """Whose they are."""
+    failing: tuple[bool, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -82,23 +87,20 @@ class Readings:
 
     @cached_property
     def has_bounds(self) -> bool:
-        return self._decided["bound"].is_not_null().any()
+        return any(readings["bound"].count() for readings in self._judged.values())
 
     def shown(self, row: Row, *, unit: bool = False) -> str | None:
         """A reading in the spec's unit, or its word."""
         if row["value"] is None:
             return None if row["status"] == "incomplete" else row["word"]
-        name, limits = row["characteristic"], (row["min"], row["max"])
-        digits = self.digits[name].text(row["value"], limits)
-        text = (
-            row["bound"].replace("<=", "≤").replace(">=", "≥") + figure(row["value"], 3, limits)
-            if row["bound"]
-            else digits
-        )
+        name, value, limits = row["characteristic"], row["value"], (row["min"], row["max"])
+        sign = _BOUNDS.get(row["bound"])
+        text = sign + figure(value, 3, limits) if sign else self.digits[name].text(value, limits)
         return f"{text} {pretty(self.characteristics[name].unit)}".strip() if unit else text
 
     @cached_property
     def lines(self) -> list[Line]:
+        """Worst first, else in the spec's order."""
         lines = [
             Line(name, self.view.label(name), _terms(c), *self._result(name, c), list(self._spreads(name, c)))
             for name, c in self.characteristics.items()
@@ -107,7 +109,7 @@ class Readings:
         columns = (aligned(column) for column in zip(*(spread.figures for spread in full), strict=True))
         for spread, figures in zip(full, zip(*columns, strict=True), strict=True):
             spread.figures = figures
-        return lines
+        return sorted(lines, key=lambda line: _RANKS[line.status])
 
     def _result(self, name: str, characteristic: Characteristic) -> tuple[str, str]:
         view, own = self.view, self.view.checks.filter(characteristic=name)
@@ -135,7 +137,9 @@ class Readings:
         readings = self._judged[name]
         if readings.is_empty() or characteristic.kind != "number":
             words = readings.sort(_WORST_FIRST, "word")["word"].drop_nulls().unique(maintain_order=True).to_list()
-            yield Spread(characteristic.requirement(), None, words=listed(words, 4) or None)
+            yield Spread(
+                characteristic.requirement(), None, words=listed(words, 4), failing=("fail" in readings["status"],)
+            )
             return
         groups = readings.sort(_WORST_FIRST, "location", maintain_order=True).partition_by("min", "max", as_dict=True)
         digits = self.digits[name]
@@ -145,47 +149,52 @@ class Readings:
             required = Range(min=low, max=high).span(characteristic.unit)
             description = f"{self.view.label(name)}: {counted(group.height, 'reading')} against {required}"
             step = 0 if digits.exponent else 10.0**-digits.decimals
-            chart = lot_charts.strip(description, group, low, high, log=characteristic.scale == "log", step=step)
+            words = _tally(group["value"]) if characteristic.unit == "count" else None
+            log = characteristic.scale == "log"
+            chart = None if words else lot_charts.strip(description, group, low, high, log=log, step=step)
             ranked = group.sort("value", "serial")
             rows = [ranked.row(at, named=True) for at in ((0, group.height // 2, -1) if group.height > 1 else (0,))]
             figures = [self.shown(row) or "" for row in rows]
             if group.height > 1 and not any(ranked["bound"][(group.height - 1) // 2 : group.height // 2 + 1]):
                 figures[1] = digits.text(float(ranked.select(col("value").median()).item()), (low, high))
-            yield Spread(required, where, chart, None, tuple(figures), tuple(row["serial"] for row in rows))
+            serials, failing = tuple(row["serial"] for row in rows), tuple(row["status"] == "fail" for row in rows)
+            yield Spread(required, where, chart, words, tuple(figures), serials, failing)
 
     @property
     def exception_count(self) -> int:
         return self.view.checks.height
 
-    def exceptions(self, most: int | None = None) -> list[Row]:
-        """Failures first. Where not all fit, every characteristic gets its turn, with its worst readings."""
+    def exceptions(self, most: int | None = None, *, grouped: bool = False) -> list[Row]:
+        """Failures first, by serial or `grouped`. Where not all fit, every characteristic gets its turn, with its worst readings."""
         checks = self.view.checks.sort(_WORST_FIRST, ~col("critical"), margin(), "serial", "characteristic")
         turn = pl.int_range(pl.len()).over("characteristic", "status")
         chosen = checks.sort((col("status") == "pass"), turn, maintain_order=True).head(most or checks.height)
+        # A reading that is missing has no cell, so its unit's row stands in.
+        place = ("file", "sheet", "row")
+        chosen = chosen.join(self.view.units.select("serial", *place), on="serial", how="left").with_columns(
+            pl.when(col("file").is_null()).then(f"{name}_right").otherwise(name).alias(name) for name in place
+        )
+        order = ("characteristic", "min", "max", "serial") if grouped else ("serial", "characteristic")
         marks = defaultdict(list)
         for mark in self.view.marks:
             marks[mark["serial"], mark["characteristic"]].append(f"{mark['mark']}, {mark['decision']}")
         return [
             self._told(row) | {"marks": marks[row["serial"], row["characteristic"]]}
-            for row in chosen.sort(_WORST_FIRST, "serial", "characteristic").iter_rows(named=True)
+            for row in chosen.sort(_WORST_FIRST, *order).iter_rows(named=True)
         ]
 
     def _told(self, row: Row) -> Row:
-        characteristic, measured = self.characteristics[row["characteristic"]], self.shown(row, unit=True)
-        written = (
-            " ".join(filter(None, (row["text"], None if row["text"][-1:].isalpha() else row["stated_unit"])))
-            if row["text"]
-            else None
-        )
-        converted = row["value"] is not None and (
-            pretty(row["stated_unit"] or characteristic.unit) != pretty(characteristic.unit)
-            or any(condition.nominal for condition in characteristic.conditions.values())
-        )
+        characteristic = self.characteristics[row["characteristic"]]
+        is_number = row["value"] is not None and row["status"] != "incomplete"
+        scaled_to = [quantity(c.nominal, c.unit) for c in characteristic.conditions.values() if c.nominal and is_number]
+        stated = pretty(row["stated_unit"])
+        differs = is_number and (scaled_to or stated not in ("", pretty(characteristic.unit)))
         return row | {
             "label": self.view.label(row["characteristic"]),
-            "measured": measured,
+            "measured": self.shown(row, unit=True),
             "required": characteristic.requirement(row["location"]),
-            "written": written if converted else None,
+            "written": differs and (f"{row['text']} {stated}" if row["text"][-1].isdigit() else row["text"]),
+            "scaled_to": listed(scaled_to),
             "outcome": "marginal" if row["status"] == "pass" else row["status"],
             "contradicted": row["status"] == "fail" and row["result"] == "pass" and row["source"] == "factory",
             "origin": self.view.origin(row),
@@ -265,10 +274,15 @@ class Readings:
         return files.sort("superseded", col("source") != "factory", "file").to_dicts()
 
 
-_FIGURES = ("lowest", "median", "highest")
+def _tally(values: pl.Series) -> str | None:
+    """A count that takes only a few values reads better in words than as bars."""
+    counts = values.value_counts().sort("value").rows()
+    if len(counts) > _MOST_TALLIED:
+        return None
+    return ", ".join(f"{figure(value, 8)} in {counted(count, 'reading')}" for value, count in counts)
 
 
 def _terms(characteristic: Characteristic) -> str:
-    per = {"lot": "once a lot", "sample": "sampled"}.get(characteristic.per)
+    per = {"lot": "per lot", "sample": "sampled"}.get(characteristic.per)
     terms = (characteristic.clause and f"clause {characteristic.clause}", characteristic.critical and "critical", per)
     return " · ".join(term for term in terms if isinstance(term, str) and term)

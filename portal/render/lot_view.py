@@ -15,6 +15,7 @@ from portal.model.problems import Problem, place
 from portal.model.spec import Spec
 from portal.render.audience import Page
 from portal.render.baseline import Baseline
+from portal.render.fleet_lot import ServiceView
 from portal.render.process_views import LotProcess
 
 Row = dict[str, Any]
@@ -67,6 +68,7 @@ class LotView:
     complaints: tuple[ComplaintNote, ...]
     problems: list[Problem]
     process: LotProcess
+    service: ServiceView | None
 
     @property
     def internal(self) -> bool:

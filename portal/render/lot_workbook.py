@@ -152,7 +152,8 @@ def _characteristics(readings: Readings) -> pl.DataFrame:
             "Clause": c.clause,
             **{header: statistics.get(line.name, {}).get(name) for name, header in _STATISTICS.items()},
         }
-        for line, c in zip(readings.lines, readings.characteristics.values(), strict=True)
+        for line in readings.lines
+        for c in [readings.characteristics[line.name]]
     ]
     return pl.DataFrame(rows, infer_schema_length=None) if rows else pl.DataFrame(schema={"Characteristic": pl.String})
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import atexit
 import dataclasses
 import datetime as dt
+import gc
 import io
 import logging
 from collections.abc import Collection, Iterator, Sequence
@@ -59,11 +61,24 @@ def to_pdf(html: str, attachments: Sequence[Attachment] = ()) -> bytes:
         )
         for file in attachments
     ]
-    document = weasyprint.HTML(string=html, url_fetcher=weasyprint.URLFetcher(allowed_protocols={"data"}))
-    content: bytes = document.write_pdf(
-        stylesheets=[stylesheet], font_config=fonts, attachments=files, pdf_variant="pdf/a-3b"
-    )
+    with _collecting_once():
+        content: bytes = weasyprint.HTML(
+            string=html, url_fetcher=weasyprint.URLFetcher(allowed_protocols={"data"})
+        ).write_pdf(stylesheets=[stylesheet], font_config=fonts, attachments=files, pdf_variant="pdf/a-3b")
     return content
+
+
+@contextmanager
+def _collecting_once() -> Iterator[None]:
+    """A layout's objects all live until its end, so looking for garbage among them before then is time lost."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.collect(0)
+            gc.enable()
 
 
 @cache
@@ -72,6 +87,7 @@ def _house_style() -> tuple[Any, Any]:
     from weasyprint.text.fonts import FontConfiguration
 
     fonts = FontConfiguration()
+    atexit.register(_house_style.cache_clear)  # while its destructor can still remove its temporary files
     own_files = weasyprint.URLFetcher(allowed_protocols={"file"}, fail_on_errors=True)
     return weasyprint.CSS(templates_folder() / "portal.css", font_config=fonts, url_fetcher=own_files), fonts
 
