@@ -16,7 +16,7 @@ from portal.blame.search import Model, Shift, search
 FEWEST_GPUS = 12
 MATTERS_K = 1.0
 # Sound runs, batches, TIM lots and racks differ by about this much.
-GROUP_SPREAD_K = 0.1
+GROUP_SPREAD_K = 0.15
 # A cause is told apart from one with another owner when it is e^3 = 20 times as likely.
 TOLD_APART = 3.0
 # Two hosts can be hot for reasons of their own.

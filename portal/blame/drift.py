@@ -47,7 +47,7 @@ def drift(gpus: pl.DataFrame) -> Drift:
     lots = lots.agg(_CHANGE.median(), _OWN.median(), plates=pl.len(), hosts=col("site").n_unique())
     # Plates on one host share its inlet sensor, so a lot has as many observations as hosts.
     needed = (bar(_RISK, lots.height) * 1.25 * sigma / col("hosts").sqrt()).clip(MATTERS_K * kelvin)
-    lots = lots.with_columns(rising=(_OWN >= needed) & (col("hosts") >= FEWEST_HOSTS))
+    lots = lots.with_columns(rising=(needed <= _OWN) & (col("hosts") >= FEWEST_HOSTS))
     plates = _with_patterns(plates, lots, sigma, kelvin)
     repeated = runs.filter(col("plates") >= _FEWEST_PLATES, col("spans")).drop("spans")
     creep = plates.select(_CHANGE.median()).item() if plates.height >= _FEWEST_PLATES else 0

@@ -78,7 +78,7 @@ def _counts(
     )
     if not cause.scattered:
         warm = np.count_nonzero(excess[rows] > cause.effect / 2)
-        yield f"{warm:,} of the {len(rows):,} carry more than half of that excess, so it does not rest on a few readings."
+        yield f"{warm:,} of the {len(rows):,} are above normal by more than half of the excess."
         yield (
             f"The excess is {cause.effect / cause.error:.1f} times its standard error, where {cause.group.bar:.1f} is "
             f"needed in view of how many groups were tested. The error allows for plates on one host sharing an inlet "

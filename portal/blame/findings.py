@@ -179,7 +179,7 @@ def _judged(gpus: pl.DataFrame, analysis: _Analysis, rescaled: bool) -> pl.DataF
         return gpus.with_columns(z_adjusted="z", scale="peer_sigma")
     offset = pl.col("slot").replace_strict(analysis.slot_offsets, default=0, return_dtype=pl.Float64)
     z = (_R - offset - analysis.centre) / analysis.scale
-    hot = (z > pl.col("z_limit").fill_null(_USUAL_Z_LIMIT)) | (_R > pl.col("max_mk_per_w")) | pl.col("throttled")
+    hot = (z > pl.col("z_limit").fill_null(_USUAL_Z_LIMIT)) | (pl.col("max_mk_per_w") < _R) | pl.col("throttled")
     return gpus.with_columns(z_adjusted=z, flagged=hot.fill_null(False), scale=pl.lit(analysis.scale))
 
 

@@ -83,6 +83,13 @@ class LotHints:
     """The lot has too few good plates, so its supplier's other lots stand in."""
 
 
+def dirty_lots(checks: pl.DataFrame) -> list[tuple[str | None, str]]:
+    """Those that failed a check of cleanliness."""
+    failed = checks.filter("shipped", col("status") == "fail").select(*LOT, "characteristic").unique().iter_rows()
+    lots = {(supplier, lot) for supplier, lot, name in failed if _ROLES["cleanliness"].search(name.lower())}
+    return sorted(lots, key=repr)
+
+
 def lot_hints(
     gpus: pl.DataFrame, findings: pl.DataFrame, checks: pl.DataFrame, specs: Mapping[tuple[str, str], Spec]
 ) -> dict[tuple[str | None, str], LotHints]:

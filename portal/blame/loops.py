@@ -43,7 +43,7 @@ class Rise:
 
 
 def daily(filter_log: pl.DataFrame) -> pl.DataFrame:
-    """One median a loop, day and filter. `filter` counts the loop's changes; a reading beside one is the new filter's."""
+    """One median a loop, day and filter. `filter` counts the changes; a reading beside one is the new filter's."""
     return (
         filter_log.sort("loop", "timestamp", maintain_order=True)
         .with_columns(filter=col("changed").cum_sum().over("loop"))

@@ -11,7 +11,8 @@ from portal.blame import fit
 from portal.blame.groups import COPPER, LOT, Fleet, Floats, Group, Indices
 from portal.blame.search import Model, Shift
 
-BAD_MOUNT_RATE = 1 / 150
+# About one mount in 150 is bad. A supplier gets the benefit of a crew that did worse.
+BAD_MOUNT_RATE = 1 / 80
 _FEWEST_PLATES, _FEWEST_HOT, _FEWEST_OTHERS = 8, 4, 16
 _SHARES = np.array([0.04, 0.08, 0.14, 0.2, 0.3, 0.45])
 _STEPS = np.array([2.8, 3.5, 4.3, 5.3, 6.5, 8, 10, 13, 17])  # how hot, in sigmas

@@ -15,6 +15,9 @@ _HOT_HOST_Z = 2.0
 # A GPU over the spec's limit that is no further up than this is like its peers, and a reseat will not cure it.
 _APART_Z = 2.5
 
+# A GPU that began below this and is hot now has changed in service.
+_SOUND_Z = 2.0
+
 _R, _Z = pl.col("r_mk_per_w"), pl.col("z_adjusted")
 
 
@@ -33,10 +36,10 @@ def single_findings(gpus: pl.DataFrame) -> Iterator[Finding]:
 
 def _with_neighbours(gpus: pl.DataFrame) -> pl.DataFrame:
     left = _Z - pl.col("shared_heat") / pl.col("scale")
-    over = _R > pl.col("max_mk_per_w")
+    over = pl.col("max_mk_per_w") < _R
     apart = (_Z > _APART_Z).fill_null(over.mean().over("cohort") <= 0.5)
     gpus = gpus.with_row_index("index").with_columns(
-        hot=pl.col("flagged") & (pl.col("throttled") | (_Z > pl.col("z_limit")) | (over & apart)).fill_null(False),
+        hot=pl.col("flagged") & (pl.col("throttled") | (pl.col("z_limit") < _Z) | (over & apart)).fill_null(False),
         unexplained=(pl.col("shared_heat") == 0) | (left > pl.col("z_limit")).fill_null(False),
         usual_torque=pl.col("torque").median().over("integrator"),
         lot_z=_Z.median().over("cohort", "supplier", "plate_lot"),
@@ -72,6 +75,7 @@ def _with_history(gpus: pl.DataFrame) -> pl.DataFrame:
         .with_columns(r_before=_R.shift().over("plate"))
         .with_columns(pl.col("own_before", "run_before", "r_before").first().over("plate", "mounting"))
     )
+    sound_at_first = (_Z.first() < _SOUND_Z).over("plate", "mounting") & ~pl.col("remounted")
     history = results.select(
         "index",
         "run_before",
@@ -80,6 +84,8 @@ def _with_history(gpus: pl.DataFrame) -> pl.DataFrame:
         & pl.col("own").cum_min().over("plate", "mounting")
         & pl.col("plate_serial").is_not_null(),
         hot_with_other_plate=(pl.col("hot").shift() & (pl.col("plate") != pl.col("plate").shift())).over("position"),
+        sound_run=pl.when(sound_at_first).then(pl.col("run").first().over("plate", "mounting")),
+        sound_r=_R.first().over("plate", "mounting"),
         next_run=pl.col("run").shift(-1).over("position"),
         next_hot=pl.col("flagged").shift(-1).over("position"),
         next_swapped=(pl.col("plate") != pl.col("plate").shift(-1)).over("position"),
@@ -132,6 +138,9 @@ def _lone(gpu: Gpu) -> Finding:
     if gpu["torque"] is not None and abs(gpu["torque"] - gpu["usual_torque"]) > 0.1 * abs(gpu["usual_torque"]):
         evidence.append(f"Its recorded torque is {gpu['torque']:g}, where {gpu['usual_torque']:g} is usual.")
     action = "Reseat the plate with fresh TIM at the right torque, record that in the inventory, and measure again."
+    if gpu["sound_run"]:
+        evidence.append(f"It read {gpu['sound_r']:.1f} mK/W in run {gpu['sound_run']}, on the same mount.")
+        action = f"It has risen in service: check its flow and look for fouling, or TIM that has pumped out. {action}"
     if gpu["hot_host"] and not gpu["shared_heat"]:
         evidence.append("The other GPUs of its host are warm too.")
         action = f"Check the host's inlet sensor and flow first. {action}"
@@ -174,8 +183,9 @@ def _outcome(gpu: Gpu) -> str:
 def _plate(gpu: Gpu) -> Finding:
     effect, how = _measured(gpu)
     before = "" if gpu["r_before"] is None else f" ({gpu['r_before']:.1f} mK/W)"
+    overtaken_in = gpu["plate_measured_later"] and gpu["run"]  # the finding that stands keeps its id from run to run
     return concerning([gpu]) | effect | {
-        "id": finding_id(gpu["run_before"], "plate", gpu["supplier"], gpu["plate_serial"], gpu["plate_measured_later"] and gpu["run"]),
+        "id": finding_id(gpu["run_before"], "plate", gpu["supplier"], gpu["plate_serial"], overtaken_in),
         "run": gpu["run"],
         "cause": "plate",
         "value": gpu["plate_serial"],

@@ -6,6 +6,7 @@ import polars as pl
 from polars import col
 
 from portal.assessment import Assessment
+from portal.blame.drift import drift
 from portal.blame.history import mountings
 from portal.model.tables import GENEALOGY, LOT, ROW, UNIT
 
@@ -13,7 +14,19 @@ _AS_UNIT = {"plate_lot": "lot", "plate_serial": "serial"}
 _PLACE = ("host", "slot", "rack", "loop", "integrator", "tim_lot", "torque", "installed_at")
 _RESULT = ("run", "gpu", "r_mk_per_w", "z", "z_adjusted", "flagged")
 _GPU = (
-    *("run", "run_started", "gpu", "gpu_serial", "gpu_model", *UNIT, *GENEALOGY, *_PLACE, "samples", "temp_c"),
+    *(
+        "run",
+        "run_started",
+        "gpu",
+        "gpu_serial",
+        "gpu_uuid",
+        "gpu_model",
+        *UNIT,
+        *GENEALOGY,
+        *_PLACE,
+        "samples",
+        "temp_c",
+    ),
     *("power_w", "inlet_c", "r_mk_per_w", "mem_temp_c", "r_mem_mk_per_w", "z", "z_adjusted", "throttled", "flagged"),
     *("latest", "note", "file"),
 )
@@ -38,6 +51,7 @@ def merged_tables(assessment: Assessment) -> dict[str, pl.DataFrame]:
         "gpus": gpus.select(_GPU),
         "findings": findings.drop("lots", "plates", "gpus"),
         "finding_gpus": concerned.unnest("gpus").rename(_AS_UNIT),
+        "drift": drift(assessment.gpus).plates.drop("first_run_order").rename(_AS_UNIT),
         "inventory": mounts,
         "receipts": workspace.receipts,
         "field_failures": workspace.field_failures,

@@ -13,6 +13,7 @@ from portal.blame import codes
 from portal.blame.drift import drift
 from portal.blame.failures import failure_groups
 from portal.blame.findings import identities
+from portal.blame.hints import dirty_lots
 from portal.blame.history import remounts
 from portal.blame.loops import Rise, daily, filter_rises
 from portal.render.audience import Masthead, Page
@@ -54,6 +55,7 @@ class FleetView:
     filters: tuple[tuple[str | None, Chart], ...]
     loops: int
     rises: tuple[Rise, ...]
+    dirty_lots: list[Key]
     failing_lots: Listing
     failing_runs: Listing
     failures: Listing
@@ -95,6 +97,7 @@ def fleet_view(assessment: Assessment) -> FleetView:
         filters=tuple(_filter_charts(workspace.filter_log, rises)),
         loops=workspace.filter_log["loop"].n_unique(),
         rises=tuple(rises[:MOST_ROWS]),
+        dirty_lots=dirty_lots(assessment.checks) if rises else [],
         failing_lots=Listing.of(failure_groups(failures, assessment.units, workspace.inventory, "lot"), MOST_ROWS),
         failing_runs=Listing.of(
             failure_groups(failures, assessment.units, workspace.inventory, "joining_run"), MOST_ROWS

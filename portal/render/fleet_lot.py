@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime as dt
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -13,7 +14,7 @@ from polars import col
 from portal.assessment import Assessment
 from portal.blame.drift import drift
 from portal.blame.failures import failure_groups
-from portal.blame.hints import Beside, LotHints, lot_hints
+from portal.blame.hints import Beside, Gauge, LotHints, lot_hints
 from portal.blame.history import remounts
 from portal.blame.loops import filter_rises
 from portal.blame.tighter import TighterLimit
@@ -22,6 +23,7 @@ from portal.model.spec import Spec
 from portal.model.tables import LOT
 from portal.model.units import pretty
 from portal.render.audience import BUYER, Audience
+from portal.render.formats import number
 
 SHOWN = 20
 
@@ -119,12 +121,17 @@ def _factory(hints: LotHints, spec: Spec) -> FactoryView:
             "label": spec.label(gauge.characteristic),
             "unit": pretty(spec.characteristics[gauge.characteristic].unit),
             "requirement": spec.characteristics[gauge.characteristic].requirement(),
-            "of_lot": _cell(gauge.of_lot),
+            "of_lot": _cell(gauge.of_lot, gauge),
         }
         for gauge in hints.gauges
     )
     suspects = (
-        {"serial": plate.serial, "r": plate.r_mk_per_w, "cells": [*map(_cell, plate.readings)], "hints": plate.hints}
+        {
+            "serial": plate.serial,
+            "r": plate.r_mk_per_w,
+            "cells": [*map(_cell, plate.readings, hints.gauges)],
+            "hints": plate.hints,
+        }
         for plate in hints.suspects[:SHOWN]
     )
     predictors = (vars(each) | {"label": spec.label(each.characteristic)} for each in hints.predictors)
@@ -137,8 +144,14 @@ def _factory(hints: LotHints, spec: Spec) -> FactoryView:
     )
 
 
-def _cell(reading: Beside) -> tuple[str | None, bool]:
-    return reading.word if reading.value is None else figure(reading.value, 3), reading.high
+def _cell(reading: Beside, gauge: Gauge) -> tuple[str | None, bool]:
+    """A column's numbers have the decimals that show the lot's own to three digits."""
+    usual = abs(gauge.of_lot.value or 0)
+    if reading.value is None:
+        return reading.word, reading.high
+    if gauge.per_lot or usual < 0.01:
+        return figure(reading.value), reading.high
+    return number(reading.value, max(2 - math.floor(math.log10(usual)), 0)), reading.high
 
 
 def _limits(limits: tuple[TighterLimit, ...], spec: Spec) -> Iterator[Row]:

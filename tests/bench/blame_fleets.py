@@ -48,7 +48,7 @@ class Planted:
     lots_at_fault: set[str] = field(default_factory=set)
 
 
-def planted_fleet(seed, faults, effect, shape=Shape()):  # noqa: B008
+def planted_fleet(seed, faults, effect, shape=Shape()):
     """`effect` is the range that each fault's size is drawn from."""
     rng = np.random.default_rng(seed)
     fleet = _built(rng, shape)

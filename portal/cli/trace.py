@@ -1,0 +1,116 @@
+"""`portal trace` and `portal sql`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from portal.cli.common import AsOf, Json, assessed, finish, print_json, print_problems, print_table, say
+from portal.model.problems import Problem
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from portal.assessment import Assessment
+
+app = typer.Typer()
+
+SHOWN_ROWS = 200
+Kind = Literal[
+    "serial", "gpu", "host", "lot", "copper_lot", "machining_batch", "joining_run", "tim_lot", "rack", "loop",
+    "chassis", "server_serial", "integrator", "run", "finding",
+]  # fmt: skip
+
+
+@app.command()
+def trace(
+    ctx: typer.Context,
+    name: Annotated[str, typer.Argument(metavar="ID", help="A serial, GPU, host, lot, run, batch or finding.")],
+    kind: Annotated[
+        Kind | None, typer.Option(metavar="KIND", help="What ID is, where names repeat: serial, gpu, host, lot, ...")
+    ] = None,
+    supplier: Annotated[str | None, typer.Option(help="Only this supplier's plates.")] = None,
+    hosts: Annotated[
+        bool, typer.Option("--hosts", help="Print only the hosts that hold it today, one a line.")
+    ] = False,
+    as_json: Json = False,
+    as_of: AsOf = None,
+) -> None:
+    """Go from any serial, GPU, host, lot or furnace run to all that is tied to it.
+
+    Example: portal trace CF-0812 --hosts > avoid.txt
+    """
+    from portal.cli.trace_summary import print_trace, said
+    from portal.model.numbers import listed
+    from portal.publish import trace as tracing
+    from portal.publish.merged import merged_tables
+
+    if hosts and as_json:
+        raise typer.BadParameter("give --hosts or --json; the JSON document holds `hosts` too.")
+    assessment = assessed(ctx, as_of, as_json)
+    tables = merged_tables(assessment)
+    if not (matches := tracing.find(tables, name, kind, supplier)):
+        print_problems(_refusals(assessment))
+        if elsewhere := tracing.find(tables, name):
+            raise typer.BadParameter(f"--kind or --supplier leaves nothing. It is {listed([*map(said, elsewhere)])}.")
+        near = tracing.near_names(tables, name)
+        advice = f" Names like it: {', '.join(map(repr, near))}." if near else ""
+        raise typer.BadParameter(f"nothing in the workspace is called {name!r}.{advice}")
+    found = tracing.trace(tables, matches, supplier)
+    if len(matches) > 1 or len(matches[0].suppliers) > 1:
+        say(f"This covers {listed([*map(said, matches)])}. Choose with --kind or --supplier.", err=True)
+    if as_json:
+        print_json(found.document())
+    elif not hosts:
+        print_trace(found, assessment.workspace.settings.timezone)
+    elif found.hosts:
+        say("\n".join(found.hosts))
+    finish(_refusals(assessment))
+
+
+@app.command()
+def sql(
+    ctx: typer.Context,
+    query: Annotated[str | None, typer.Argument(metavar="[QUERY]", help="Without one, the tables are listed.")] = None,
+    as_json: Json = False,
+    as_of: AsOf = None,
+) -> None:
+    """Query the merged tables with SQL.
+
+    Example: portal sql "SELECT lot, median(r_mk_per_w) FROM plates GROUP BY lot"
+    """
+    import polars as pl
+
+    from portal.document import FORMAT, rows
+    from portal.publish.merged import merged_tables
+
+    assessment = assessed(ctx, as_of, as_json)
+    tables = merged_tables(assessment)
+    if query is None:
+        listing = [(name, frame.height, ", ".join(frame.columns)) for name, frame in tables.items()]
+        result = pl.DataFrame(listing, ["table", "rows", "columns"], orient="row")
+    else:
+        try:
+            result = pl.SQLContext(tables).execute(query, eager=True)
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+            cause = str(error).partition("\n")[0].rstrip(".")
+            raise typer.BadParameter(f"{cause}. `portal sql` alone lists the tables and their columns.") from error
+    if as_json:
+        print_json({"format": FORMAT, "columns": result.columns, "rows": rows(result)})
+    else:
+        _print_frame(result)
+    finish(_refusals(assessment))
+
+
+def _print_frame(frame: pl.DataFrame) -> None:
+    headers = [f">{name}" if kind.is_numeric() else name for name, kind in frame.schema.items()]
+    shown = frame.head(SHOWN_ROWS).iter_rows()
+    print_table(headers, ([f"{cell:.8g}" if isinstance(cell, float) else cell for cell in row] for row in shown))
+    if frame.height > SHOWN_ROWS:
+        say(f"The first {SHOWN_ROWS} of {frame.height:,} rows are shown. --json gives all.", err=True)
+
+
+def _refusals(assessment: Assessment) -> list[Problem]:
+    """A refused file may hold part of the answer. Lesser problems are for `portal assess` to tell."""
+    return [problem for problem in assessment.problem_list if problem.severity == "error"]
