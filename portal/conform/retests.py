@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -89,10 +90,13 @@ def _floor(side: str, bound: str) -> pl.Expr:
 def shift_text(shift: Estimate, unit: str | None, log: bool) -> tuple[str, str | None]:
     """A difference and its interval in words: "+1.2 kPa" and "+0.8 to +1.6", or on the log scale as a factor."""
 
+    decimals = max(0, 1 - math.floor(math.log10(shift.scale or 1)))
+
     def shown(value: float) -> str:
         if log:
             return f"×{figure(10**value, 3)}"
-        return f"{'−' if value < 0 else '+'}{figure(abs(value), 3)}"
+        size = f"{abs(value):.{decimals}f}" if decimals < 6 else figure(abs(value), 3)
+        return f"{'−' if value < 0 else '+'}{size}"
 
     amount = shown(shift.value) if log else f"{shown(shift.value)} {pretty(unit)}".strip()
     return amount, None if shift.low is None or shift.high is None else f"{shown(shift.low)} to {shown(shift.high)}"

@@ -16,9 +16,11 @@ from portal.conform.retests import paired, shift_text
 from portal.conform.shifts import changes_by_lot, shifts
 from portal.conform.statistics import NO_LIMIT, SERIES, series_by_location, series_figures, series_of, with_arrays
 from portal.conform.yields import pooled_yields, step_yields
-from portal.model.numbers import quantity
+from portal.model.numbers import figure
 from portal.model.spec import Characteristic
 from portal.model.tables import LOT
+from portal.model.units import pretty
+from portal.render.formats import sentence
 from portal.render.process_views import (
     Failing,
     Gauge,
@@ -31,6 +33,7 @@ from portal.render.process_views import (
     ShiftRow,
     Step,
     Trend,
+    digits_to_show,
 )
 from portal.stats.capability import Capability, Index
 from portal.stats.control import individuals_limits
@@ -106,7 +109,8 @@ def _paretos(defects: pl.DataFrame, within: list[str]) -> dict[Key, list[Pareto]
     for column, by in PARETOS.items():
         for *key, names, counts in ranked(defects, column, within).group_by(within).agg("name", "count").iter_rows():
             if any(names):
-                paretos[tuple(key)].append(Pareto(by, tuple(name or "not stated" for name in names), tuple(counts)))
+                shown = tuple(name if name and by == "location" else sentence(name or "not stated") for name in names)
+                paretos[tuple(key)].append(Pareto(by, shown, tuple(counts)))
     return paretos
 
 
@@ -136,12 +140,12 @@ def part_process_views(
         changed = {at: changes[supplier, name] for at, name in enumerate(names) if at and (supplier, name) in changes}
         trends = tuple(_trends(records, history, statistics.filter(here)))
         counts = history.join(first_pass, on="lot", how="left", maintain_order="left").fill_null(0)
-        several = (counts["judged"] > 0).sum() > 1
+        charted = (counts["judged"] > 0).sum() > 1 and (counts["failed"] > 0).any()
         view = PartProcess(
             part=part,
             lots=names,
             changes=tuple(changed),
-            failing=Failing(tuple(counts["failed"]), tuple(counts["judged"])) if several else None,
+            failing=Failing(tuple(counts["failed"]), tuple(counts["judged"])) if charted else None,
             trends=trends,
             shifts=tuple(sorted(_shift_rows(trends, names, changed), key=lambda row: names.index(row.lot))),
             steps=tuple(Step(*row) for row in pooled_yields(yields.filter(here)).iter_rows()),
@@ -165,9 +169,12 @@ def _trends(records: Records, history: pl.DataFrame, statistics: pl.DataFrame) -
             for lot, then in zip(history["lot"], known, strict=True)
         ]
         means, sds = zip(*points, strict=True)
-        if sum(mean is not None for mean in means) > 1 and (len(set(means) - {None}) > 1 or any(sds)):
+        varies = sum(mean is not None for mean in means) > 1 and (len(set(means) - {None}) > 1 or any(sds))
+        rare_count = wanted.unit == "count" and max(filter(None, means), default=0) < 1  # the p chart shows those
+        if varies and not rare_count:
             limits = (None, None) if wanted.at else (wanted.min, wanted.max)
-            yield Trend(Gauge(latest.label(name), wanted.unit, wanted.scale == "log", *limits), means, sds)
+            label = latest.label(name) + (", worst location" if wanted.locations or wanted.at else "")
+            yield Trend(Gauge(label, wanted.unit, wanted.scale == "log", *limits), means, sds)
 
 
 def _comparable(then: Characteristic | None, now: Characteristic) -> bool:
@@ -179,12 +186,14 @@ def _shift_rows(trends: tuple[Trend, ...], lots: tuple[str, ...], changed: dict[
         gauge = trend.gauge
         for shift in shifts(gauge.scaled(np.array(trend.means, dtype=float)), list(changed)):
             sides = (shift.before, shift.after)
+            means = [gauge.unscaled(float(np.mean(side))) for side in sides]
             yield ShiftRow(
                 lots[shift.at],
                 changed[shift.at],
                 gauge.label,
-                *(quantity(gauge.unscaled(float(np.mean(side))), gauge.unit, 3) for side in sides),
+                pretty(gauge.unit),
+                *(figure(mean, 3 if gauge.log else digits_to_show(mean, shift.difference.scale)) for mean in means),
                 *map(len, sides),
-                *shift_text(shift.difference, gauge.unit, gauge.log),
+                *shift_text(shift.difference, None, gauge.log),
                 shift.difference.beyond_chance,
             )

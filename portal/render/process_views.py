@@ -234,6 +234,7 @@ class ShiftRow:
     lot: str
     change: str
     characteristic: str
+    unit: str
     before: str
     after: str
     lots_before: int

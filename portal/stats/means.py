@@ -19,6 +19,11 @@ class Estimate:
     high: float | None
 
     @property
+    def scale(self) -> float:
+        """How finely the value is worth printing: half its interval, or with none its own size."""
+        return abs(self.value) if self.high is None or self.high == self.value else self.high - self.value
+
+    @property
     def beyond_chance(self) -> bool:
         return self.low is not None and self.high is not None and not self.low <= 0 <= self.high
 

@@ -16,6 +16,8 @@ from portal.workspace.load import load_workspace
 from tests.bench.questions_lots import DOCTORINGS, HONEST, write_suppliers
 from tests.workspaces import TODAY
 
+BATCHES = {"large lots": 25}  # lots in one workspace, to spare memory
+
 
 def study(root, kinds, lots_each, seed):
     """For each kind, the codes of the statistical questions that each of its lots raised."""
@@ -43,8 +45,10 @@ def main():
     options = parser.parse_args()
     raised = {}
     for number, kind in enumerate((*HONEST, *DOCTORINGS)):
-        with tempfile.TemporaryDirectory() as folder:
-            lots = raised[kind] = study(Path(folder), [kind], options.lots, (options.seed, number))[kind]
+        lots = raised[kind] = []
+        while wanted := min(max(options.lots - len(lots), 0), BATCHES.get(kind, 250)):
+            with tempfile.TemporaryDirectory() as folder:
+                lots += study(Path(folder), [kind], wanted, (options.seed, number, len(lots)))[kind]
         codes = Counter(code for lot in lots for code in lot)
         print(f"{kind:44}{len(lots):6} lots {share_asked(lots):7.1%}  {dict(codes)}", flush=True)
     honest, doctored = ([lot for kind in kinds for lot in raised[kind]] for kinds in (HONEST, DOCTORINGS))

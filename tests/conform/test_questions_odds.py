@@ -88,7 +88,7 @@ def retests(offset):
 def test_a_bias_is_given_with_its_interval(tmp_path):
     (question,) = asked(tmp_path, measurements(), more=retests(3))
     assert question["code"] == "retest-bias"
-    assert "by +3 µm (95% interval +2.77 to +3.23)" in question["message"]
+    assert "by +3.00 µm (95% interval +2.77 to +3.23)" in question["message"]
 
 
 def test_a_bias_that_is_sure_but_slight_is_not_asked_about(tmp_path):
