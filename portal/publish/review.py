@@ -15,7 +15,7 @@ from portal.render.html import assets
 from portal.render.pdf import Attachment, font_problems, missing_glyphs, pango_problem
 from portal.render.review import ReviewView, review_pdf, review_view
 from portal.render.review_workbook import review_workbook
-from portal.render.supplier import standing_alone, supplier_html, supplier_pdf, supplier_views
+from portal.render.supplier import standing_alone, supplier_html, supplier_pdf, supplier_views, supplier_workbook
 from portal.score import codes
 from portal.score.closing import Accounts
 from portal.score.evidence import Evidence
@@ -78,6 +78,7 @@ def _scorecards(assessment: Assessment, period: Period, folder: Path, *, pdfs: b
     files = assets(Masthead.of(assessment.workspace))
     for view in map(standing_alone, supplier_views(assessment, Audience(pdfs=pdfs), period).values()):
         files[view.page.path] = supplier_html(view).encode()
+        files[view.page.path.removesuffix(".html") + ".xlsx"] = supplier_workbook(view)
         if view.pdf:
             files[view.pdf] = supplier_pdf(view)
     return {folder / name: content for name, content in files.items()}

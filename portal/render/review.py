@@ -70,7 +70,7 @@ def review_view(assessment: Assessment, period: Period) -> ReviewView:
     accounts, workspace = Accounts(Evidence.within(assessment)), assessment.workspace
     reckoning = accounts.reckon(period)
     history, ranks = accounts.books(reckoning.policy), reckoning.ranks
-    steps = trend_steps(history, min(period.end, assessment.as_of))
+    steps = trend_steps(history, period, assessment.as_of)
 
     def place(statement: Statement) -> tuple[bool, str, int, str]:
         unrated = statement.figures.rating.score is None

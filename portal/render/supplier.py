@@ -93,7 +93,7 @@ def supplier_views(assessment: Assessment, audience: Audience = BUYER, period: P
             closed_on=reckoning.closed_on,
             scoring=reckoning.policy.scoring,
             statement=statement if audience.internal else _less_internal_costs(statement),
-            trend=trend(history, trend_steps(history, min(period.end, assessment.as_of))),
+            trend=trend(history, trend_steps(history, period, assessment.as_of)),
             rows=backing_rows(books, internal=audience.internal),
             processes=part_process_views(assessment, supplier, books.lots["lot"].to_list()),
             lot_pages={lot: names.lot(supplier, lot) for lot in mentioned if names.has_lot(supplier, lot)},

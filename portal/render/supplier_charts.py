@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from portal.model.policy import Scoring
 from portal.render.charts import Axis, Chart, Plot, axis, categories
@@ -48,7 +49,8 @@ def score_bars(statements: Sequence[Statement], names: Mapping[str, str]) -> Cha
     for at, rating in enumerate(ratings):
         text = f"{number(rating.score, 1)} {grade(rating)}"
         plot.label(plot.at_x(rating.score or 0) + 4, plot.at_y(-at) + 3.4, text, "start", "second")
-    return plot.chart()
+    drawn = plot.chart()
+    return replace(drawn, marks=tuple(mark for mark in drawn.marks if mark.ink != "grid"))
 
 
 def ppm_ranges(statements: Sequence[Statement], names: Mapping[str, str]) -> Chart:

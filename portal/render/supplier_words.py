@@ -50,7 +50,7 @@ DEFINITIONS = {
     "left out. Currencies with no exchange rate between them are never added or ranked.",
 }
 RANKING = (
-    "A supplier is ranked among those of the part that it delivered most of, by grade and then by score. "
+    "Rank is by grade and then by score, among suppliers whose main part is the same. "
     "A provisional score, from few units, is not ranked."
 )
 COMPARING = (
@@ -97,7 +97,7 @@ def _remarks(statement: Statement, scoring: Scoring) -> Iterator[str]:
         yield "No measure with a weight has data." if rating.measures else "No new units with a spec were received."
     if rating.caps:
         alone = f" The score alone would give {rating.band}." if rating.band != rating.grade else ""
-        yield f"The grade can be no better than {scoring.cap}, because of {'; '.join(rating.caps)}.{alone}"
+        yield f"The grade can be no better than {scoring.cap}, because of {', and '.join(rating.caps)}.{alone}"
     lost = {
         m.name: m.weight * (100 - m.points) / rating.weight
         for m in rating.measures
@@ -108,7 +108,8 @@ def _remarks(statement: Statement, scoring: Scoring) -> Iterator[str]:
     if figures.unproven:
         yield f"The score counts {counted(figures.unproven, 'unit')} without evidence as defective."
     if missed := [target.name for target in statement.targets if target.outcome == "missed"]:
-        yield f"Contract {'targets' if len(missed) > 1 else 'target'} missed: {listed(missed, 7)}."
+        names = listed([name[0].lower() + name[1:] for name in missed], len(missed))
+        yield f"Contract {'targets' if len(missed) > 1 else 'target'} missed: {names}."
     if figures.overdue_orders:
         yield f"{counted(figures.overdue_orders, 'open order is', 'open orders are')} overdue."
     if figures.disputed:

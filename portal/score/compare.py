@@ -95,7 +95,8 @@ def _comparison(part: str, books: Books) -> Comparison:
         return 1 + sum(round(price, 6) < round(mine[0][0], 6) for price, _ in prices) if comparable and mine else None
 
     entrants = (Entrant(figures(b), cost, b.lots.height, price_rank(cost)) for b, cost in zip(own, costs, strict=True))
-    return Comparison(part, tuple(entrants), tuple(_differences(books)))
+    best_first = sorted(entrants, key=lambda entrant: entrant.figures.rating.place(books.scoring))
+    return Comparison(part, tuple(best_first), tuple(_differences(books)))
 
 
 def _differences(books: Books) -> Iterator[Difference]:

@@ -44,7 +44,8 @@ def escapes(evidence: Evidence, lots: pl.DataFrame) -> pl.DataFrame:
 
 
 def _burnin(evidence: Evidence) -> pl.DataFrame:
-    mount = ["run", "host", "slot", "gpu"]
+    """A re-run takes a finding over, so a plate is sighted in every run that flagged it where the finding has it."""
+    mount = ["host", "slot", "gpu", "supplier", "plate_lot", "plate_serial"]
     marked = pl.DataFrame(
         [(*key, mark) for key, mark in finding_marks(evidence.ledger).items()],
         dict.fromkeys(("supplier", "finding", "mark"), pl.String),
@@ -62,12 +63,12 @@ def _burnin(evidence: Evidence) -> pl.DataFrame:
         orient="row",
     )
     cured = evidence.gpus.filter("latest", ~pl.col("flagged"), pl.col("r_mk_per_w").is_not_null())
-    breach = (pl.col("r_mk_per_w") > pl.col("max_mk_per_w")) & pl.col("cause").is_in(_BUYERS_OWN)
+    breach = pl.col("latest") & (pl.col("r_mk_per_w") > pl.col("max_mk_per_w")) & pl.col("cause").is_in(_BUYERS_OWN)
     return (
         evidence.findings.filter(owner="supplier")
-        .select("run", "cause", "gpus", finding="id")
+        .select("cause", "gpus", finding="id")
         .explode("gpus")
-        .select("run", "cause", "finding", pl.col("gpus").struct.field("host", "slot", "gpu"))
+        .unnest("gpus")
         .join(evidence.gpus.filter("flagged"), on=mount, nulls_equal=True)
         .join(cured, on=["supplier", "plate_lot", "plate_serial"], how="anti")
         .rename({"plate_lot": "lot", "plate_serial": "serial"})

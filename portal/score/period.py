@@ -55,6 +55,7 @@ def parse_period(text: str) -> Period:
 
 
 def _single(text: str) -> Period:
+    text = re.sub(r"^(Q\d)[- /]?(\d{4})$", r"\2-\1", text)
     if match := re.fullmatch(r"(\d{4})(?:[- ]?Q([1-4])|-(\d\d?))?", text):
         year, quarter, month = match.groups()
         if quarter:
@@ -73,11 +74,12 @@ def containing(day: dt.date, months: int) -> Period:
     return Period(name, dt.date(day.year, last - months + 1, 1), end)
 
 
-def steps(first: dt.date, last: dt.date) -> list[Period]:
-    """The points of a trend up to `last`: months, or quarters or years where months would be too many."""
+def steps(first: dt.date, last: dt.date, within: Period) -> list[Period]:
+    """The points of a trend up to `last`: months for a month or a short history, else quarters, or years."""
     span = (last.year - first.year) * 12 + last.month - first.month + 1
-    months = 1 if span <= TREND_POINTS else 3 if span <= 3 * TREND_POINTS else 12
+    days = (within.end - within.start).days + 1
+    months = 1 if days <= 31 or span <= 6 else 3 if days <= 92 or span <= 3 * TREND_POINTS else 12
     found = [containing(last, months)]
-    while found[-1].start > first and len(found) <= TREND_POINTS:
+    while found[-1].start > first and len(found) < TREND_POINTS:
         found.append(containing(found[-1].start - dt.timedelta(days=1), months))
     return found[::-1]

@@ -20,6 +20,7 @@ MEASURES = {
     "response": "Complaint response",
 }
 NOT_RATED = "not rated"
+_REPLACEMENTS = "; replacements earn nothing"
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,10 @@ class Rating:
     @property
     def weighted(self) -> float:
         return sum(measure.weight * (measure.points or 0) for measure in self.measures)
+
+    def place(self, policy: Scoring) -> tuple[int, float]:
+        """Sorts the best first: by grade and then by score, so that a cap cannot be outscored."""
+        return [*policy.grades, None].index(self.grade), -(self.score or 0)
 
 
 def rate(books: Books) -> Rating:
@@ -82,9 +87,8 @@ def _to_a_tenth(score: float) -> float:
 def _from_rate(count: float, units: int, policy: Scoring) -> tuple[float, str]:
     ppm = 1e6 * count / units
     points = 100 * max(0.0, 1 - ppm / policy.zero_points_ppm)
-    return points, f"{ppm:,.0f} PPM; 100 × (1 − {ppm:,.0f} / {policy.zero_points_ppm:,.0f})" + (
-        "" if points else ", at least 0"
-    )
+    formula = f"100 × (1 − {ppm:,.0f} / {policy.zero_points_ppm:,.0f})".replace(" ", "\u00a0")
+    return points, f"{ppm:,.0f} PPM; {formula}" + ("" if points else ", at least 0")
 
 
 def _quality(books: Books) -> tuple[float | None, str]:
@@ -101,7 +105,8 @@ def _quality(books: Books) -> tuple[float | None, str]:
 def _acceptance(books: Books) -> tuple[float | None, str]:
     credit, lots = float(books.lots["credit"].sum()), books.lots["credit"].count()
     working = f"{figure(credit, 8)} of {counted(lots, 'lot')} met the spec on full evidence, with no complaint upheld"
-    return 100 * credit / lots, working
+    replacements = books.lots.filter("specified")["credit"].null_count()
+    return 100 * credit / lots, working + _REPLACEMENTS * bool(replacements)
 
 
 def _records(books: Books) -> tuple[float | None, str]:
@@ -114,7 +119,7 @@ def _escapes(books: Books) -> tuple[float | None, str]:
     charged, supplied = total(books.escapes, "charged"), total(books.supplied, "new")
     points, working = _from_rate(charged, supplied, books.scoring)
     if not charged:
-        return points, f"None charged, of {books.escapes.height:,} found"
+        return points, f"None charged, of {books.escapes.height:,} found" if books.escapes.height else "None found"
     return (
         points,
         f"{charged:,} charged, of {books.escapes.height:,} found, in {supplied:,} received to date = {working}",
@@ -126,7 +131,8 @@ def _delivery(books: Books) -> tuple[float | None, str]:
     if on_time.is_empty():
         return None, "No delivery has a promised day"
     met = int(on_time.sum())
-    return 100 * met / len(on_time), f"{met:,} of {counted(len(on_time), 'delivery', 'deliveries')} on time"
+    working = f"{met:,} of {counted(len(on_time), 'delivery', 'deliveries')} on time"
+    return 100 * met / len(on_time), working + _REPLACEMENTS * (len(on_time) < books.deliveries["on_time"].count())
 
 
 def _response(books: Books) -> tuple[float | None, str]:

@@ -44,13 +44,9 @@ def _statement(books: Books, targets: Targets) -> Statement:
 
 
 def ranks(found: Iterable[Statement], scoring: Scoring) -> dict[str, int]:
-    """Among suppliers of the same part, by grade and then by score, so that a cap cannot be outscored."""
-    places = {
-        s.supplier: (s.part, scoring.grades.index(s.figures.rating.grade or ""), -(s.figures.rating.score or 0))
-        for s in found
-        if s.ranked
-    }
+    """Among suppliers of the same part. Equals share a rank."""
+    places = {s.supplier: (s.part, s.figures.rating.place(scoring)) for s in found if s.ranked}
     return {
-        name: 1 + sum(other[0] == place[0] and other[1:] < place[1:] for other in places.values())
-        for name, place in places.items()
+        name: 1 + sum(other_part == part and other < place for other_part, other in places.values())
+        for name, (part, place) in places.items()
     }

@@ -36,7 +36,7 @@ def judge_targets(targets: Targets, books: Books, figures: Figures) -> tuple[Tar
 
 def _judged(targets: Targets, books: Books, figures: Figures) -> Iterator[Target]:
     if targets.ppm is not None:
-        doubtful = Share(figures.defective.count + figures.unproven, figures.received)
+        doubtful = Share(figures.defective.count + figures.unproven, figures.defective.of + figures.unproven)
         what = "units defective or without evidence" if figures.unproven else "units defective"
         yield _rate("Defective PPM", targets.ppm, doubtful, what)
     if targets.escape_ppm is not None:
@@ -44,7 +44,7 @@ def _judged(targets: Targets, books: Books, figures: Figures) -> Iterator[Target
     if targets.lot_acceptance is not None:
         credit = books.lots["credit"].drop_nulls()
         lots = Share(int((credit == 1).sum()), len(credit))
-        yield _share("Lot acceptance", targets.lot_acceptance, lots, "lots accepted on full evidence", estimate=True)
+        yield _share("Lot acceptance", targets.lot_acceptance, lots, "lots accepted in the score", estimate=True)
     if targets.first_pass_yield is not None:
         yield _share("First-pass yield", targets.first_pass_yield, figures.first_pass, "units passed", estimate=True)
     if targets.record_completeness is not None:

@@ -1,4 +1,4 @@
-"""A supplier's figures month by month, from today's rows and under one policy."""
+"""A supplier's figures over time, from today's rows and under one policy."""
 
 from __future__ import annotations
 
@@ -21,12 +21,12 @@ class Point:
         return any((own.received, own.on_time.of, own.escapes, own.complaints))
 
 
-def trend_steps(history: Books, last: dt.date) -> list[Period]:
-    """From the first delivery in `history` up to `last`, which cuts the last step short."""
-    days = history.deliveries["day"].drop_nulls()
+def trend_steps(history: Books, period: Period, as_of: dt.date) -> list[Period]:
+    """From the first delivery in `history` to the end of the period, which may cut the last step short."""
+    days, last = history.deliveries["day"].drop_nulls(), min(period.end, as_of)
     if days.is_empty() or days[0] > last:
         return []
-    return [replace(step, end=min(step.end, last)) for step in steps(days[0], last)]
+    return [replace(step, end=min(step.end, last)) for step in steps(days[0], last, period)]
 
 
 def trend(history: Books, periods: list[Period]) -> tuple[Point, ...]:
