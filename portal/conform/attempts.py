@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 import polars as pl
 from polars import col
@@ -19,19 +19,17 @@ _RECORD = ["file", "record"]
 
 def judged_readings(readings: pl.DataFrame, records: pl.DataFrame, spec: Spec) -> Iterator[tuple[str, pl.DataFrame]]:
     """Each characteristic's ATTEMPTS, not yet in order."""
-    by_name = {name: frame for (name,), frame in readings.partition_by("name", as_dict=True).items()}
-    columns = {name: by_name.get(name, readings.clear()) for name in spec.units()}
     facts = records.select(*_RECORD, "lot", "serial", "source", "location", "tested_at", "result", "station")
     for name, characteristic in spec.characteristics.items():
-        cells = _cells(name, characteristic, columns).join(facts, on=_RECORD, maintain_order="left")
-        yield name, _judged(cells.with_columns(characteristic=pl.lit(name)), characteristic, columns)
+        cells = _cells(name, characteristic, readings).join(facts, on=_RECORD, maintain_order="left")
+        yield name, _judged(cells.with_columns(characteristic=pl.lit(name)), characteristic, readings)
 
 
-def _cells(name: str, characteristic: Characteristic, columns: Mapping[str, pl.DataFrame]) -> pl.DataFrame:
+def _cells(name: str, characteristic: Characteristic, readings: pl.DataFrame) -> pl.DataFrame:
     """The characteristic's cells with `value` in the spec's unit, or with `word` and `holds`."""
-    cells, trusted = columns[name], col("flaw").is_null()
+    cells, trusted = readings.filter(name=name), col("flaw").is_null()
     if characteristic.iso4406:
-        counts = pl.concat(columns[size] for size in PARTICLE_COLUMNS)
+        counts = readings.filter(col("name").is_in(PARTICLE_COLUMNS))
         both = [
             cleanliness.from_codes(cells, characteristic.iso4406),
             cleanliness.from_counts(counts, characteristic.iso4406),
@@ -52,10 +50,10 @@ def _cells(name: str, characteristic: Characteristic, columns: Mapping[str, pl.D
     )
 
 
-def _judged(cells: pl.DataFrame, characteristic: Characteristic, columns: Mapping[str, pl.DataFrame]) -> pl.DataFrame:
+def _judged(cells: pl.DataFrame, characteristic: Characteristic, readings: pl.DataFrame) -> pl.DataFrame:
     cells = cells.with_columns(unmet=pl.lit(None, pl.String))
     for name, condition in characteristic.conditions.items():
-        cells = _under(cells, name, condition, columns[name])
+        cells = _under(cells, name, condition, readings.filter(name=name))
     if characteristic.unit:
         cells = _with_limits(cells, characteristic).with_columns(holds=within(col("min"), col("max")))
     flawed, unmet, holds = col("flaw").is_not_null(), col("unmet").is_not_null(), col("holds")

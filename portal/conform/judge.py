@@ -17,7 +17,7 @@ from portal.model.tables import LOT, UNIT
 from portal.workspace.contents import Workspace
 from portal.workspace.plates import recorded_units
 
-_SPEC = ["part", "revision"]
+_SPEC, _RECORD = ["part", "revision"], ["file", "record"]
 
 
 @dataclass(frozen=True)
@@ -32,34 +32,24 @@ class Conformance:
 
 def judge(workspace: Workspace) -> Conformance:
     lots = _by_spec(workspace.delivered, workspace)
-    records = workspace.records.join(
-        workspace.delivered.select(*LOT, *_SPEC).rename({"part": "spec_part"}), on=LOT, nulls_equal=True
-    )
-    records = records.drop("part").rename({"spec_part": "part"})
-    records_by_spec = _by_spec(records, workspace)
+    records = {key: _of_lots(workspace.records, own) for key, own in lots.items()}
     readings = {
-        key: columns.named(_readings_of(workspace.readings, own), workspace.specs[key])
-        for key, own in records_by_spec.items()
+        key: columns.named(_readings_of(workspace.readings, own), workspace.specs[key]) for key, own in records.items()
     }
     refusals = [p for key, own in readings.items() for p in columns.unit_problems(own, workspace.specs[key])]
     refused = col("file").is_in(list({problem.file for problem in refusals}))
-    superseded = set(records.filter("superseded")["file"])
+    superseded = set(workspace.records.filter("superseded")["file"])
     problems = [replace(p, severity="note") if p.file in superseded else p for p in dict.fromkeys(refusals)]
-    unread = records.filter(refused, ~col("superseded")).select(*LOT, "file").unique().sort(*LOT, "file")
+    unread = workspace.records.filter(refused, ~col("superseded")).select(*LOT, "file").unique().sort(*LOT, "file")
 
-    judged = tables.stacked((own.filter(~refused) for own in records_by_spec.values()), tables.RECORDS)
+    judged = tables.stacked((own.filter(~refused) for own in records.values()), tables.RECORDS)
     units, scrap = _with_mounted_scrap(recorded_units(judged), workspace.inventory)
     problems += remarks.mounted_scrap(scrap)
     attempts, checks = [], []
     for key, own_lots in lots.items():
-        spec = workspace.specs[key]
-        own_units = units.join(own_lots, on=LOT, how="semi", nulls_equal=True)
-        own_records = records_by_spec.get(key, records.clear())
-        own = (
-            readings.pop(key) if key in readings else columns.named(_readings_of(workspace.readings, own_records), spec)
-        )
-        problems += columns.unused_columns(own, spec)
-        for name, unordered in judged_readings(own.filter(~refused), own_records, spec):
+        spec, own_units = workspace.specs[key], _of_lots(units, own_lots)
+        problems += columns.unused_columns(readings[key], spec)
+        for name, unordered in judged_readings(readings.pop(key).filter(~refused), records[key], spec):
             attempts.append(in_order(unordered))
             checks.append(checks_of(name, spec.characteristics[name], attempts[-1], own_units, own_lots))
             problems += remarks.reading_problems(name, spec.characteristics[name], attempts[-1])
@@ -75,9 +65,18 @@ def _by_spec(frame: pl.DataFrame, workspace: Workspace) -> dict[tuple[str, str],
     return {key: parts[key] for key in workspace.specs if key in parts}
 
 
+def _of_lots(frame: pl.DataFrame, lots: pl.DataFrame) -> pl.DataFrame:
+    return frame.filter(_looked_up(frame, lots.select(*LOT, own=True), LOT)["own"])
+
+
 def _readings_of(readings: pl.DataFrame, records: pl.DataFrame) -> pl.DataFrame:
-    owners = records.select("file", "record", "supplier", "superseded")
-    return readings.join(owners, on=["file", "record"], maintain_order="left")
+    owners = _looked_up(readings, records.select(*_RECORD, "supplier", "superseded"), _RECORD)
+    return readings.with_columns(*owners.drop(_RECORD)).drop_nulls("superseded")
+
+
+def _looked_up(frame: pl.DataFrame, facts: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
+    """A left join of the keys alone, which spares a copy of the wide frame."""
+    return frame.select(keys).join(facts, on=keys, how="left", nulls_equal=True, maintain_order="left")
 
 
 def _with_mounted_scrap(units: pl.DataFrame, inventory: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:

@@ -245,7 +245,9 @@ def shaped(frame: pl.DataFrame, schema: Schema) -> pl.DataFrame:
 
 def stacked(frames: Iterable[pl.DataFrame], schema: Schema) -> pl.DataFrame:
     wanted = empty(schema)
-    return pl.concat([wanted, *(f if f.schema == wanted.schema else shaped(f, schema) for f in frames)], rechunk=True)
+    parts = [frame if frame.schema == wanted.schema else shaped(frame, schema) for frame in frames if frame.height]
+    # Many small parts are slow to work on, and a few large ones are costly to copy.
+    return pl.concat([wanted, *parts], rechunk=len(parts) > 50)
 
 
 def from_rows(rows: Iterable[Mapping[str, Any]], schema: Schema) -> pl.DataFrame:
