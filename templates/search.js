@@ -100,7 +100,7 @@
   const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
   const toTrace = (name) => name && element("a", { href: `?${new URLSearchParams({ q: name })}` }, name);
   const toLot = ({ shard }) => (shard.page ? element("a", { href: shard.page }, shard.lot) : shard.lot);
-  const place = (row) => row.file && [row.file, row.sheet && `sheet ${row.sheet}`, row.row && `row ${row.row}`].filter(Boolean).join(", ");
+  const place = (row) => row.file && [row.file, row.sheet && `sheet ${row.sheet}`, row.row && `row\u00a0${row.row}`].filter(Boolean).join(", ");
   const decimal = (value) => value?.toFixed(1).replace("-", "−");
   const specOf = (row) => row.shard.spec.find(([name]) => name === row.characteristic) ?? [row.characteristic, row.characteristic];
 

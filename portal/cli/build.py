@@ -8,7 +8,9 @@ from typing import Annotated
 
 import typer
 
-from portal.cli.common import AsOf, Json, finish, folder, print_json, progress, refusals, say, today
+from portal.cli.common import REFUSED, AsOf, Json, folder, print_json, print_problems, progress, refusals, say, today
+from portal.model.numbers import counted
+from portal.model.problems import any_refused
 
 app = typer.Typer()
 
@@ -41,15 +43,17 @@ def build_and_report(
 
     with refusals(as_json), progress() as report:
         built = build_site(root, as_of, pdfs=not no_pdf, workers=jobs, progress=report)
+    # Notes would be printed again by every nightly build, so they stay on their page.
+    print_problems([problem for problem in built.problems if problem.severity != "note"])
     front = built.site / "index.html"
     if as_json:
         files = {"written": built.written, "removed": built.removed, "unchanged": built.unchanged}
         print_json({"format": 1, "site": built.site, **files, "problems": [vars(p) for p in built.problems]})
     elif built.written or built.removed:
         removed = f", {len(built.removed):,} removed" if built.removed else ""
-        say(f"Built {front}: {len(built.written):,} written, {built.unchanged:,} unchanged{removed}.")
+        say(f"{counted(len(built.written), 'file')} written, {built.unchanged:,} unchanged{removed}. Open {front}")
     else:
-        say(f"{front} is up to date.")
+        say(f"Nothing has changed. Open {front}")
     if show:
         typer.launch(front.resolve().as_uri())
-    finish(built.problems)
+    raise typer.Exit(REFUSED if any_refused(built.problems) else 0)

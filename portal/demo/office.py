@@ -29,12 +29,16 @@ illustrative. It tells of one year at a GPU operator, up to {story.TODAY}. Open 
 | corvane C26-04 | Six rows repeat those of other serials. |
 | corvane C26-05 | The joining process changed. Furnace run {story.BAD_FURNACE_RUN} passed its tests, and runs hot. |
 | corvane C26-06 | The lot is dirty and was mounted anyway. The filter of hall B shows it. |
+| dunlin D-2624 | Four boards had too little solder paste, and passed at the second try. |
 | dunlin D-2646 | A GPU board was shipped with a head-on-pillow joint. |
 | {story.BAD_TIM_LOT} | These GPUs are hot because of the paste, and no plate supplier is blamed. |
 | {story.CURED_MOUNT[0]} | One GPU was hot until it was reseated. Two in hall B still wait for that. |
+| {story.FOULING_PLATE[0]} | One plate gets hotter from quarter to quarter, as a fouling one does. |
 
 Each supplier has its own habits: Aldermoor sends CSV in US units, Brennwald German CSV that its profile explains,
 Corvane an Excel certificate, and Dunlin readings by location.
+
+To try commands on the story's own day, run them here as `portal --as-of {story.TODAY} assess`.
 """
 
 _SETTINGS = f"""\

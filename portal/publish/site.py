@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+import webencodings
 from filelock import FileLock, Timeout
 
 from portal import templates
@@ -50,7 +51,12 @@ def build_site(
         memory = folder.memory
         if memory.inputs == inputs and folder.is_whole() and not _installed_since(folder):
             return Built(folder.path, [], [], len(memory.files), memory.problems)
-        built = _rebuild(folder, as_of, program, pdfs, workers, progress)
+        memory.inputs = None
+        try:
+            built = _rebuild(folder, as_of, program, pdfs, workers, progress)
+        except KeyboardInterrupt:
+            folder.save()
+            raise
         memory.inputs, memory.problems = inputs, built.problems
         folder.save()
         return built
@@ -131,8 +137,17 @@ def _locked(root: Path, progress: Progress) -> Iterator[None]:
 
 def _inputs(root: Path) -> Iterator[Path]:
     yield from (root / name for name in _INPUTS)
-    with contextlib.suppress(OSError, ValueError, KeyError, TypeError):  # what is wrong there, the pipeline says
-        yield root / tomllib.loads((root / "portal.toml").read_text("utf-8-sig"))["logo"]
+    yield from _named_in(root / "portal.toml", "logo")
+    for options in sorted(root.glob("burnin/**/run.toml")):
+        yield from _named_in(options, "inlet", "inventory")
+
+
+def _named_in(settings: Path, *keys: str) -> Iterator[Path]:
+    """Inputs that may lie anywhere."""
+    with contextlib.suppress(OSError, ValueError, TypeError):  # what is wrong there, the pipeline says
+        document = tomllib.loads(webencodings.decode(settings.read_bytes(), "utf-8", errors="strict")[0])
+        for names in (document.get(key, []) for key in keys):
+            yield from (settings.parent / name for name in ([names] if isinstance(names, str) else names))
 
 
 def _stamps(path: Path, above: frozenset[Path] = frozenset()) -> Iterator[object]:

@@ -72,7 +72,6 @@ class SiteFolder:
 
     def announce(self, names: Iterable[str]) -> None:
         """Claims files before they are written, so that a killed build leaves none that the next cannot remove."""
-        self.memory.inputs = None
         for name in names:
             self.memory.files.pop(name, None)
             self._owned[name] = None
@@ -99,6 +98,7 @@ class SiteFolder:
             if inside and path.is_file() and sha256 in (None, _hash_of(path)):
                 path.unlink()
                 removed.append(name)
+            if inside:
                 self._remove_emptied(path.parent)
         return removed
 

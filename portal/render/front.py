@@ -10,12 +10,14 @@ from typing import Any
 import polars as pl
 from polars import col
 
+from portal.blame.loops import Rise, filter_rises
 from portal.render.audience import Masthead, Page
 from portal.render.html import render
 from portal.render.index import ComplaintRow, Link, Linker, LotRow, ProblemRow, complaint_rows, problem_rows
 from portal.render.names import FRONT
 
 SHOWN = 50
+RECENT = dt.timedelta(days=60)
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,11 @@ class FrontView:
     other_findings: Sequence[dict[str, Any]]
     """Heat that is neither a supplier's nor assembly's."""
     overdue: Sequence[ComplaintRow]
+    answered: Sequence[ComplaintRow]
+    failures: int
+    rises: Sequence[Rise]
+    """Failures in service and filters that loaded fast are those since `recent`."""
+    recent: dt.date
     unreadable: Sequence[Unreadable]
     warnings: int
     questioned: Sequence[tuple[Link, Link, int]]
@@ -61,6 +68,7 @@ def front_view(links: Linker, masthead: Masthead, lots: Sequence[LotRow]) -> Fro
     current = assessment.findings.filter("current")
     assembly = current.filter(owner="assembly").to_dicts()
     others = current.filter(~col("owner").is_in(["assembly", "supplier"]))
+    workspace, complaints, recent = assessment.workspace, complaint_rows(links), assessment.as_of - RECENT
     return FrontView(
         page=Page(masthead, FRONT, "Today"),
         as_of=assessment.as_of,
@@ -68,7 +76,11 @@ def front_view(links: Linker, masthead: Masthead, lots: Sequence[LotRow]) -> Fro
         reseats=[_reseat(finding) for finding in assembly],
         gpus_to_reseat=len({(gpu["host"], gpu["gpu"]) for finding in assembly for gpu in finding["gpus"]}),
         other_findings=others.select("id", "owner", "summary", "next_action").to_dicts(),
-        overdue=[row for row in complaint_rows(links) if row.overdue],
+        overdue=[row for row in complaints if row.overdue],
+        answered=[row for row in complaints if row.status == "answered"],
+        failures=workspace.field_failures.filter(col("found") >= recent).height,
+        rises=[rise for rise in filter_rises(workspace.filter_log, workspace.inventory) if rise.end >= recent],
+        recent=recent,
         unreadable=_unreadable(links),
         warnings=sum(problem.severity == "warning" for problem in assessment.problem_list),
         questioned=_questioned(links),

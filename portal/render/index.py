@@ -22,7 +22,7 @@ PROBLEMS = "problems.html"
 SHOWN_PER_CODE = 200
 _LOT_FIGURES = (
     *("lot", "part", "revision", "received", "sent_ahead", "verdict", "quantity", "failed", "incomplete", "missing"),
-    *("burnin_flagged", "burnin_measured", "burnin_median_mk_per_w"),
+    *("passed", "burnin_flagged", "burnin_measured", "burnin_median_mk_per_w"),
 )
 R = TypeVar("R")
 

@@ -84,10 +84,9 @@ def _tables(assessment: Assessment) -> dict[str, pl.DataFrame]:
     workspace, as_lot = assessment.workspace, {"plate_lot": "lot", "plate_serial": "serial"}
     mount = ("supplier", "slot", "torque", *(key for key in _MOUNT_KEYS if key != "gpu"))
     local_time = col("installed_at").dt.convert_time_zone(workspace.settings.timezone).dt.strftime("%Y-%m-%d %H:%M")
-    # A failing value keeps the digits that show it.
-    value = (
-        pl.when(col("status") == "pass").then(col("value").round_sig_figs(4)).otherwise(col("value").round_sig_figs(9))
-    )
+    # Near a limit, a value keeps the digits that show which side it is on.
+    near = pl.any_horizontal((col("value") - col(end)).abs() < 1e-3 * col(end).abs() for end in ("min", "max"))
+    value = pl.when(near).then(col("value").round_sig_figs(10)).otherwise(col("value").round_sig_figs(4))
     return {
         "plates": assessment.units.select(*UNIT, "status", "shipped", *GENEALOGY).sort(UNIT),
         "readings": assessment.checks.select(
