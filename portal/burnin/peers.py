@@ -14,7 +14,7 @@ _R = col("r_mk_per_w")
 _BASELINE = ("peer_median", "peer_sigma", "peer_power")
 
 
-def noted(condition: pl.Expr, text: pl.Expr | str) -> pl.Expr:
+def _noted(condition: pl.Expr, text: pl.Expr | str) -> pl.Expr:
     """`note`, with `text` added where the condition holds."""
     added = pl.concat_str(
         col("note"), pl.lit(text) if isinstance(text, str) else text, separator=" ", ignore_nulls=True
@@ -22,21 +22,25 @@ def noted(condition: pl.Expr, text: pl.Expr | str) -> pl.Expr:
     return pl.when(condition).then(added).otherwise("note").alias("note")
 
 
-def held_against_peers(gpus: pl.DataFrame) -> pl.DataFrame:
+def held_against_peers(gpus: pl.DataFrame, usual_part: str | None) -> pl.DataFrame:
     """Adds `peers`, their median and sigma, `z`, `flagged` and `latest`. The rows stand in order of their runs."""
+    name = pl.coalesce("gpu", "plate_serial", "file")
     gpus = gpus.with_row_index("given").with_columns(
-        peers=pl.concat_str("part", "gpu_model", separator=", ", ignore_nulls=True),
-        position=_joined("host", "slot", pl.when(col("slot").is_null() | col("host").is_null()).then("gpu")),
+        position=_joined("host", "slot", pl.when(col("slot").is_null() | col("host").is_null()).then(name)),
     )
     own_place = pl.when(col("plate_serial").is_null()).then(_joined("position", "plate_lot"))
-    gpus = gpus.with_columns(plate=_joined("supplier", "plate_serial", own_place))
+    # A GPU is of the model that any of its runs names.
+    model = col("gpu_model").fill_null(col("gpu_model").max().over("position", "gpu"))
+    part = pl.coalesce("part", pl.lit(usual_part, pl.String))
+    gpus = gpus.with_columns(model, plate=_joined("supplier", "plate_serial", own_place))
+    gpus = gpus.with_columns(peers=pl.concat_str(part, "gpu_model", separator=", ", ignore_nulls=True))
     scored = pl.concat(run for peers in gpus.partition_by("peers") for run in _scored_runs(peers)).sort("given")
     unlike = (col("power_w") / col("peer_power") - 1).abs() > POWER_UNLIKE
     watts = (col(name).round().cast(pl.Int64) for name in ("power_w", "peer_power"))
     # A throttled GPU has a result, though it may have no resistance.
-    rank = (_R.is_not_null() | col("throttled")).cast(pl.Int64) * gpus.height + col("given")
+    rank = (_R.is_not_null() | col("throttled")).cast(pl.Int64) * gpus.height + col("run_order")
     return scored.with_columns(
-        noted(
+        _noted(
             unlike & _R.is_not_null(), pl.format("It ran at {} W and its peers at {} W; R depends on power.", *watts)
         ),
         latest=rank == rank.max().over("plate"),
@@ -46,14 +50,15 @@ def held_against_peers(gpus: pl.DataFrame) -> pl.DataFrame:
 def _scored_runs(peers: pl.DataFrame) -> list[pl.DataFrame]:
     scored: list[pl.DataFrame] = []
     last_full: tuple[float, ...] | None = None
+    full_size = 0
     flagged: set[str] = set()
     for run in peers.partition_by("run_order"):
         measured = run.filter(_R.is_not_null())
         seen_hot = measured.select((col("position").is_in(flagged) | col("plate").is_in(flagged)).sum()).item()
-        rerun = last_full is not None and (measured.height < FULL_RUN or 2 * seen_hot > measured.height)
+        rerun = last_full is not None and (measured.height < min(FULL_RUN, full_size) or 2 * seen_hot > measured.height)
         baseline = last_full if rerun else _baseline(measured)
-        if not rerun and measured.height >= FULL_RUN:
-            last_full = baseline
+        if baseline and not rerun:
+            last_full, full_size = baseline, measured.height
         figures = zip(_BASELINE, baseline or (None, None, None), strict=True)
         run = run.with_columns(pl.lit(figure, pl.Float64).alias(name) for name, figure in figures)
         run = run.with_columns(z=(_R - col("peer_median")) / col("peer_sigma"))

@@ -2,67 +2,109 @@
 
 from __future__ import annotations
 
-import datetime as dt
-import re
+import math
 
 import polars as pl
 from polars import col
 
+from portal.burnin import codes
+from portal.burnin.inlet import inlets_of
+from portal.burnin.jobs import Jobs, side_by_side, stamp_of
+from portal.burnin.mounts import Limits, Mounts
+from portal.burnin.options import contents_of, inventory_of, period, suppliers_of
 from portal.burnin.peers import held_against_peers
+from portal.burnin.reduction import Site
+from portal.burnin.ties import Tied, add_absent, as_frame, tie
+from portal.burnin.tracks import read_tracks
 from portal.model import tables
-from portal.model.problems import Problem
+from portal.model.problems import Problem, Refused
 from portal.model.progress import Progress, silent
+from portal.model.run import RunOptions
 from portal.workspace.contents import Run, Workspace
-
-_FIGURES = {"gpu_temp_c": pl.Float64, "power_w": pl.Float64, "inlet_c": pl.Float64, "t": pl.Float64}
-
-
-def measure_runs(workspace: Workspace, progress: Progress = silent) -> tuple[pl.DataFrame, list[Problem]]:
-    runs = [_measure(workspace, run).with_columns(run_order=order) for order, run in enumerate(workspace.runs)]
-    gpus = tables.stacked(runs, tables.GPUS)
-    if gpus.is_empty():
-        return gpus, []
-    ceilings = [spec.burnin.max_mk_per_w for spec in workspace.specs.values()]
-    gpus = gpus.with_columns(z_limit=3.5, max_mk_per_w=pl.lit(ceilings[0] if ceilings else None), throttled=False)
-    return tables.shaped(held_against_peers(gpus), tables.GPUS), []
+from portal.workspace.folders import Intake
+from portal.workspace.mounted import _tie as tie_plates
+from portal.workspace.plates import recorded_units
 
 
-def _measure(workspace: Workspace, run: Run) -> pl.DataFrame:
-    day = re.match(r"\d{4}-\d\d-\d\d", run.name)
-    started = dt.datetime.fromisoformat(f"{day[0]}T23:59Z") if day else dt.datetime.max.replace(tzinfo=dt.UTC)
-    mounts = workspace.inventory.filter((col("installed_at") <= started).fill_null(True)).sort("installed_at")
-    mounts = mounts.unique(["host", "slot"], keep="last").drop("file")
-    inlets = [pl.read_csv(path, try_parse_dates=True) for path in run.files if path.name.startswith("inlet")]
-    found = []
-    for path in (path for path in run.files if path.suffix == ".csv" and not path.name.startswith("inlet")):
-        if path.name.startswith("gpu_"):
-            names = ["timestamp", "gpu_serial", "gpu_temp_c", "power_w"]
-            log = pl.read_csv(path, has_header=False, schema=dict.fromkeys(names, pl.String))
-            time = col("timestamp").str.to_datetime("%Y/%m/%d %H:%M:%S%.3f", strict=False, time_unit="us")
-            log = log.with_columns(pl.all().str.strip_chars()).with_columns(
-                time.dt.replace_time_zone(workspace.settings.timezone).cast(tables.TIME),
-                col("gpu_temp_c", "power_w").cast(pl.Float64, strict=False),
-            )
-            log = log.drop_nulls().join(mounts.select("gpu_serial", "host", "rack"), on="gpu_serial").sort("timestamp")
-            inlet = pl.concat(inlets).sort("timestamp")
-            by = [name for name in ("host", "rack") if name in inlet.columns] or None
-            log = log.join_asof(inlet, on="timestamp", by=by, strategy="nearest", check_sortedness=False)
-            began = col("timestamp").filter(col("power_w") >= 300).min().over("gpu_serial")
-            log = log.select("gpu_serial", *list(_FIGURES)[:3], t=(col("timestamp") - began).dt.total_seconds())
-        else:
-            log = pl.read_csv(path, infer_schema=False)
-            log = log.with_columns(col(n).cast(pl.Float64) for n in log.columns if n in _FIGURES)
-        if "t" in log.columns:
-            steady = (col("t") >= 600) & (col("power_w") >= 300)
-            resistance = (1000 * (col("gpu_temp_c") - col("inlet_c")) / col("power_w")).filter(steady).median()
-            log = log.group_by("gpu_serial", maintain_order=True).agg(
-                *(col(name).first() for name in ("host", "slot", "plate_lot") if name in log.columns),
-                col("power_w", "inlet_c").filter(steady).median(),
-                temp_c=col("gpu_temp_c").filter(steady).median(),
-                samples=steady.sum(),
-                r_mk_per_w=pl.when(steady.sum() >= 30).then(resistance),
-            )
-        found.append(log.with_columns(gpu="gpu_serial", file=pl.lit(workspace.name_of(path))))
-    gpus = pl.concat(found, how="diagonal_relaxed")
-    gpus = gpus.join(mounts.drop(set(gpus.columns) - {"gpu_serial"}, strict=False), on="gpu_serial", how="left")
-    return gpus.with_columns(run=pl.lit(run.name), run_started=pl.lit(started) if day else None)
+def measure_runs(
+    workspace: Workspace, progress: Progress = silent, given: RunOptions | None = None
+) -> tuple[pl.DataFrame, list[Problem]]:
+    """GPUS in order of the runs. Options that are `given` outrank each run's run.toml."""
+    if not workspace.runs:
+        return tables.empty(tables.GPUS), []
+    mounts = Mounts(workspace.inventory)
+    limits = Limits(workspace.specs, workspace.inventory["part"].drop_nulls().unique().to_list())
+    runs, problems = [], list[Problem]()
+    for run in workspace.runs:
+        try:
+            runs.append(_measure(workspace, run, given or RunOptions(), mounts, limits, progress, problems))
+        except Refused as refusal:
+            problems += refusal.problems
+    runs = sorted((run for run in runs if run.rows), key=lambda run: (run.started_ms or math.inf, run.name))
+    problems += add_absent(runs)
+    frames = (as_frame(run).with_columns(run_order=order) for order, run in enumerate(runs))
+    gpus = tables.stacked(frames, tables.GPUS)
+    if gpus.height:
+        gpus = held_against_peers(_with_limits(_with_lots(gpus, workspace), limits), limits.usual_part)
+    return tables.shaped(gpus, tables.GPUS), problems
+
+
+def _measure(
+    workspace: Workspace,
+    run: Run,
+    given: RunOptions,
+    mounts: Mounts,
+    limits: Limits,
+    progress: Progress,
+    problems: list[Problem],
+) -> Tied:
+    contents = contents_of(workspace, run, given)
+    options, inventory = contents.options, workspace.inventory
+    problems += contents.problems
+    if not contents.logs:
+        file = workspace.name_of(run.files[0]) if run.files else None
+        raise Refused(codes.RUN_EMPTY(f"Run {run.name} has no log and no results. Add them.", file=file))
+    if contents.inventory:
+        inventory, of_inventory = inventory_of(workspace, contents.inventory)
+        mounts = Mounts(inventory)
+        problems += of_inventory
+    made_from = options.model_dump(exclude={"scheduler"}), [stamp_of(file) for file in contents.inlets]
+    read = [(name, read_tracks(path, name, "inlet", options, side_by_side)) for path, name in contents.inlets]
+    problems += [problem for _, tracks in read for problem in tracks.problems]
+    begins, ends = period(run.name, options) or (None, None)
+    exact = begins if begins == ends else None
+    site = Site(options, inlets_of(read), mounts, limits, bool(options.inlet or options.inlet_c), exact, ends)
+    reduced = Jobs(site, workspace.cache, made_from, progress, f"Reading burn-in {run.name}").reduce(contents.logs)
+    rows, of_ties = tie(reduced.rows, site)
+    problems += [*reduced.problems, *of_ties]
+    started = min((row["first_ms"] for row in rows if row["first_ms"]), default=begins)
+    ended = max((row["last_ms"] for row in rows if row["last_ms"]), default=ends)
+    return Tied(run.name, site, inventory, started, ended, rows)
+
+
+def _with_lots(gpus: pl.DataFrame, workspace: Workspace) -> pl.DataFrame:
+    """A plate that only a log names gets its supplier, lot, part and genealogy as one of the inventory does."""
+    loose = col("part").is_null() & (col("plate_lot").is_not_null() | col("plate_serial").is_not_null())
+    if workspace.delivered.is_empty() or not gpus.select(loose.any()).item():
+        return gpus
+    gpus = gpus.with_row_index("given")
+    names = {"plate_serial": "serial", "plate_lot": "lot"}
+    plates = suppliers_of(workspace).resolved(gpus.filter(loose)).rename(names)
+    # The inventory's own faults have been reported where it was loaded.
+    tied = tie_plates(
+        Intake(None), plates.with_columns(sheet=None, row=None), recorded_units(workspace.records), workspace.delivered
+    )
+    tied = tied.rename({new: old for old, new in names.items()})
+    return pl.concat([gpus.filter(~loose), tied.select(gpus.columns)]).sort("given").drop("given")
+
+
+def _with_limits(gpus: pl.DataFrame, limits: Limits) -> pl.DataFrame:
+    kinds = gpus.select("part", "revision").unique()
+    found = [limits.of(*kind) for kind in kinds.rows()]
+    kinds = kinds.with_columns(
+        pl.Series(name, [getattr(of_kind, name) for of_kind in found], pl.Float64)
+        for name in ("z_limit", "max_mk_per_w")
+    )
+    return gpus.drop("z_limit", "max_mk_per_w").join(
+        kinds, on=["part", "revision"], nulls_equal=True, maintain_order="left"
+    )

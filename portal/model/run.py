@@ -8,12 +8,14 @@ from typing import Annotated, Any, Literal, get_args
 from pydantic import Field, field_validator, model_validator
 
 from portal.model.base import Model, nearest
+from portal.model.settings import Settings
 
 LogColumn = Literal[
     "timestamp",
     "t",
     "host",
     "rack",
+    "loop",
     "slot",
     "gpu",
     "gpu_uuid",
@@ -31,7 +33,7 @@ LogColumn = Literal[
     "throttle",
     "r_mk_per_w",
 ]
-INLET_RANGE_C = (1.0, 70.0)
+INLET_RANGE_C = (1.0, 60.0)
 # A spec's [burnin] table and the command line spell these otherwise, and people copy from both.
 _SPELLINGS = {"settle_s": "settle", "min_power_w": "min_power", "interval_s": "interval", "columns": "column"}
 
@@ -43,6 +45,8 @@ class RunOptions(Model):
     """Inlet files whose names do not begin with `inlet`, from the run's folder."""
     inlet_c: Annotated[float, Field(ge=INLET_RANGE_C[0], le=INLET_RANGE_C[1])] | None = None
     """One coolant inlet temperature for the whole run."""
+    inventory: str | None = None
+    """Where the plates were mounted in this run, from the run's folder. Default: the workspace's inventory."""
     fields: tuple[str, ...] = ()
     """The columns of logs that have no header, as given to nvidia-smi --query-gpu."""
     column: dict[str, str] = Field(default={}, json_schema_extra={"propertyNames": {"enum": [*get_args(LogColumn)]}})
@@ -61,6 +65,10 @@ class RunOptions(Model):
     """Of the run's times that carry none. Default: the workspace's."""
     encoding: str | None = None
     """Of text files with no byte-order mark. Default: UTF-8."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark of numbers such as 1,250, where the rest of the column does not tell."""
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    """Of dates such as 03/04/2026, where the rest of the column does not tell."""
     scheduler: str | None = None
     """The address of a Dask scheduler whose workers see the same files."""
 
@@ -113,6 +121,4 @@ class RunOptions(Model):
     @field_validator("timezone")
     @classmethod
     def _zone(cls, given: str | None) -> str | None:
-        from portal.model.settings import Settings
-
         return given and Settings(timezone=given).timezone

@@ -1,0 +1,165 @@
+"""`portal burnin`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from portal.cli.common import Json, finish, folder, print_json, print_table, progress, refusals, say
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from portal.model.run import RunOptions
+
+app = typer.Typer()
+
+SHOWN = 30
+
+
+@app.command()
+def burnin(
+    ctx: typer.Context,
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Logs or ready results, or folders of them.")],
+    inlet: Annotated[list[Path] | None, typer.Option(metavar="FILE", help="Coolant inlet temperatures.")] = None,
+    inlet_c: Annotated[float | None, typer.Option(metavar="N", help="One inlet temperature for the run.")] = None,
+    inventory: Annotated[Path | None, typer.Option(metavar="FILE", help="Where each plate is mounted.")] = None,
+    fields: Annotated[
+        str | None, typer.Option(metavar="A,B,...", help="The columns of a log with no header, as in --query-gpu.")
+    ] = None,
+    column: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=HEADER", help="Which header is which, such as power_w=watts.")
+    ] = None,
+    settle: Annotated[float | None, typer.Option(metavar="S", help="Seconds of load to leave out. [600]")] = None,
+    min_power: Annotated[float | None, typer.Option(metavar="W", help="Watts that count as load. [300]")] = None,
+    min_samples: Annotated[int | None, typer.Option(metavar="N", help="Steady samples that R needs. [30]")] = None,
+    interval: Annotated[
+        float | None, typer.Option(metavar="S", help="Seconds between the samples of a log with no times.")
+    ] = None,
+    started: Annotated[str | None, typer.Option(metavar="TIME", help="When a run with no times began.")] = None,
+    timezone: Annotated[
+        str | None, typer.Option(metavar="ZONE", help="Of times that carry none, such as America/Chicago.")
+    ] = None,
+    encoding: Annotated[str | None, typer.Option(metavar="NAME", help="Of text files that are not UTF-8.")] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler whose workers see the same files.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Work out each GPU's thermal resistance from burn-in logs alone, and why the hot ones are hot.
+
+    Example: portal burnin logs/ --inlet inlet.csv --inventory inventory.csv
+    """
+    from portal.blame.findings import explain
+    from portal.burnin.runs import measure_runs
+    from portal.workspace.load import loose_workspace
+
+    if inlet and inlet_c is not None:
+        raise typer.BadParameter("Give --inlet or --inlet-c, not both.")
+    options = _options(
+        inlet=inlet and [str(path) for path in inlet],
+        inlet_c=inlet_c,
+        inventory=inventory and str(inventory),
+        fields=fields,
+        column=column,
+        settle=settle,
+        min_power=min_power,
+        min_samples=min_samples,
+        interval=interval,
+        started=started,
+        timezone=timezone,
+        encoding=encoding,
+        scheduler=scheduler,
+    )
+    with refusals(as_json), progress() as report:
+        gpus, problems = measure_runs(loose_workspace(paths, None, folder(ctx)), report, options)
+        gpus, findings, of_blame = explain(gpus)
+    problems += of_blame
+    if as_json:
+        from portal.document import burnin_document
+
+        print_json(burnin_document(gpus, findings, problems))
+    elif gpus.height:
+        _print(gpus, findings)
+    finish(problems, attention=bool(gpus["flagged"].any()) or gpus["r_mk_per_w"].has_nulls())
+
+
+def _options(**given: Any) -> RunOptions:
+    from pydantic import ValidationError
+
+    from portal.model.run import RunOptions
+
+    try:
+        return RunOptions(**{name: value for name, value in given.items() if value is not None})
+    except ValidationError as error:
+        fault = error.errors()[0]
+        flag = f"--{fault['loc'][0]}".replace("_", "-")
+        raise typer.BadParameter(f"{fault['msg'].removeprefix('Value error, ')}.", param_hint=flag) from error
+
+
+def _print(gpus: pl.DataFrame, findings: pl.DataFrame) -> None:
+    import textwrap
+
+    from portal.model.numbers import counted
+
+    noted = gpus.filter(gpus["flagged"] | gpus["note"].is_not_null())
+    worst = noted.sort("flagged", "z", descending=True, nulls_last=True, maintain_order=True)
+    shown = gpus if gpus.height <= SHOWN else worst.head(SHOWN)
+    _print_gpus(shown, None if shown is gpus else "Flagged or noted, of all GPUs")
+    if shown is not gpus and noted.height > SHOWN:
+        say(f"{noted.height - SHOWN:,} more are in the JSON document.\n")
+    if gpus["plate_lot"].count():
+        _print_lots(gpus)
+    for finding in findings.head(SHOWN).iter_rows(named=True):
+        say(textwrap.fill(f"{finding['owner']}: {finding['summary']}", 110, subsequent_indent="    "))
+        say(textwrap.fill(f"Next: {finding['next_action']}", 110, initial_indent="  ", subsequent_indent="    ") + "\n")
+    if findings.height > SHOWN:
+        say(f"{findings.height - SHOWN:,} more findings are in the JSON document.\n")
+    measured = gpus["r_mk_per_w"].drop_nulls()
+    median = f", median {measured.median():.1f} mK/W" if len(measured) else ""  # type: ignore[str-bytes-safe]
+    say(f"{len(measured):,} of {counted(gpus.height, 'GPU')} measured{median}; {gpus['flagged'].sum():,} flagged.")
+
+
+def _print_gpus(gpus: pl.DataFrame, title: str | None) -> None:
+    if gpus.is_empty():
+        return
+    notes = {note: number for number, note in enumerate(gpus["note"].drop_nulls().unique(maintain_order=True), 1)}
+    columns = {
+        "Host": gpus["host"],
+        ">Slot": gpus["slot"],
+        "GPU": gpus["gpu"],
+        "Lot": gpus["plate_lot"],
+        "Plate": gpus["plate_serial"],
+        ">Samples": gpus["samples"],
+        ">°C": _figures(gpus["temp_c"], 1),
+        ">W": _figures(gpus["power_w"], 0),
+        ">mK/W": _figures(gpus["r_mk_per_w"], 1),
+        ">Memory": _figures(gpus["r_mem_mk_per_w"], 1),
+        ">z": _figures(gpus["z_adjusted"].fill_null(gpus["z"]), 1),
+        "Flag": ["flagged" if flagged else "" for flagged in gpus["flagged"]],
+        ">Note": [notes.get(note, "") for note in gpus["note"]],
+    }
+    filled = {h: cells for h, cells in columns.items() if h == ">mK/W" or any(c not in (None, "") for c in cells)}
+    print_table(list(filled), zip(*filled.values(), strict=True), title)
+    for note, number in notes.items():
+        say(f"{number:>2}  {note}")
+    if notes:
+        say()
+
+
+def _print_lots(gpus: pl.DataFrame) -> None:
+    from portal.verdict.tally import burnin_by_lot
+
+    lots = burnin_by_lot(gpus).sort("burnin_flagged", descending=True, maintain_order=True)
+    shown = lots.head(SHOWN)
+    names = (" ".join(filter(None, lot)) for lot in shown.select("supplier", "lot").rows())
+    figures = (shown["burnin_measured"], _figures(shown["burnin_median_mk_per_w"], 1), shown["burnin_flagged"])
+    print_table(("Lot", ">Measured", ">Median mK/W", ">Flagged"), zip(names, *figures, strict=True))
+    if lots.height > SHOWN:
+        say(f"{lots.height - SHOWN:,} more lots are in the JSON document.\n")
+
+
+def _figures(values: pl.Series, decimals: int) -> list[str | None]:
+    return [None if value is None else f"{value:z.{decimals}f}" for value in values]
