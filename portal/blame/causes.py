@@ -21,6 +21,8 @@ GROUP_SPREAD_K = 0.15
 TOLD_APART = 3.0
 # Two hosts can be hot for reasons of their own.
 FEWEST_HOSTS = 3
+# A slot this far above the coolest is named even where most slots are, as with four plates in series.
+IN_SERIES_K = 3.0
 
 
 @dataclass(frozen=True)
@@ -124,6 +126,7 @@ def _slots(fleet: Fleet, model: Model) -> Iterator[Cause]:
         slot
         for slot in order
         if levels[slot] - min(middle, max(levels[mates[slot]], default=middle)) >= MATTERS_K * fleet.kelvin
+        or levels[slot] - levels[:count].min() >= IN_SERIES_K * fleet.kelvin
     ]
     usual = [slot for slot in order if slot not in warm]
     for slot in warm:

@@ -57,13 +57,19 @@ def filter_rises(filter_log: pl.DataFrame, inventory: pl.DataFrame) -> list[Rise
     loops = daily(filter_log).partition_by("loop", as_dict=True)
     rises = []
     for (loop,), log in loops.items():
-        on_loop = (col("loop") == loop) | (col("rack") == loop)
-        whole_fleet = loop is None or (len(loops) == 1 and inventory["loop"].is_null().all())
-        mounts = inventory.filter(on_loop) if loop is not None else inventory.clear()
-        mounts = inventory if whole_fleet and mounts.is_empty() else mounts
-        spells, usual = _fast_spells(log)
+        mounts = inventory if loop is None else inventory.filter((col("loop") == loop) | (col("rack") == loop))
+        if mounts.is_empty() and len(loops) == 1 and inventory["loop"].is_null().all():
+            mounts = inventory  # the one loop serves the whole fleet
+        spells, usual = _fast_spells(_without_strays(log))
         rises += [Rise(loop, start, end, kpa, usual, _installed(mounts, start, end)) for start, end, kpa in spells]
     return sorted(rises, key=lambda rise: rise.end, reverse=True)
+
+
+def _without_strays(log: pl.DataFrame) -> pl.DataFrame:
+    """Less each day that stands far from both of its neighbours, while they agree."""
+    before, after = _DP.shift().over("filter"), _DP.shift(-1).over("filter")
+    apart = pl.min_horizontal((_DP - before).abs(), (_DP - after).abs())
+    return log.filter(~(apart > 3 * (after - before).abs() + _LEAST_KPA / 2).fill_null(False))
 
 
 def _fast_spells(log: pl.DataFrame) -> tuple[list[tuple[dt.date, dt.date, float]], float | None]:
@@ -77,9 +83,7 @@ def _fast_spells(log: pl.DataFrame) -> tuple[list[tuple[dt.date, dt.date, float]
     gained = load[ends] - load[starts]
     usual = max(float(np.quantile(gained / spans, 0.25)), 0) if days[-1] - days[0] >= _USUAL_NEEDS_DAYS else None
     needed = max(_SHARE_OF_CLEAN * float(np.quantile(dp, 0.05)), _LEAST_KPA, _TIMES_USUAL * (usual or 0) * WINDOW_DAYS)
-    # The reading after must bear it out, or one stray reading would be a rise.
-    borne_out = np.minimum(gained, np.append(load[2:], load[-1:])[: len(ends)] - load[starts])
-    fast = borne_out >= needed * np.maximum(spans / WINDOW_DAYS, 1)
+    fast = gained >= needed * np.maximum(spans / WINDOW_DAYS, 1)
     within = np.zeros(len(steps), bool)
     for start, end in zip(starts[fast], ends[fast], strict=True):
         within[start:end] = True

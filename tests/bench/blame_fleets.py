@@ -1,10 +1,12 @@
 """Made-up fleets with a planted cause of heat, for the study in blame_study.py and for the tests."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
 
+from portal.blame.findings import explain
 from portal.model import tables
 
 SUPPLIER_FAULTS = ("plate_lot", "lot_subset", "lot_slot", "joining_run", "machining_batch")
@@ -65,6 +67,22 @@ def planted_fleet(seed, faults, effect, shape=Shape()):
     gapped = [name for name in ("tim_lot", *tables.GENEALOGY) if name in gpus.columns]
     planted.gpus = scored(gpus.with_columns(pl.when(~blank).then(name) for name in gapped))
     return planted
+
+
+def outcome(planted):
+    """Counts for one fleet, and the findings that they were taken from."""
+    findings = explain(planted.gpus)[1].filter(pl.col("cause") != "lone").to_dicts()
+    named, blamed = set(), set()
+    for finding in findings:
+        lots = {lot["lot"] for lot in finding["lots"]}
+        named |= {(finding["cause"], v) for v in (lots if finding["cause"] == "undetermined" else [finding["value"]])}
+        blamed |= lots if finding["owner"] == "supplier" else set()
+    counts = Counter(fleets=1, causes=len(planted.causes), named=len(named & set(planted.causes)))
+    counts["innocent"] = int(bool(blamed - planted.lots_at_fault))
+    # Warm downstream slots are real, though they are not planted as faults.
+    others = [f for f in findings if f["cause"] != "slot" or ("slot", f["value"]) in planted.causes]
+    counts["other"] = int(len(others) > counts["named"])
+    return counts, findings
 
 
 def scored(gpus):

@@ -7,10 +7,7 @@ import argparse
 import time
 from collections import Counter
 
-import polars as pl
-from blame_fleets import FAULTS, SUPPLIER_FAULTS, Shape, planted_fleet
-
-from portal.blame.findings import explain
+from blame_fleets import FAULTS, SUPPLIER_FAULTS, Shape, outcome, planted_fleet
 
 LARGE, SMALL = (4, 7), (2, 3)
 ALONE = [(fault,) for fault in FAULTS]
@@ -29,22 +26,6 @@ SHAPES = {
     "TIM lots and racks not recorded": Shape(unrecorded=("tim_lot", "rack")),
     "96 to 200 GPUs": Shape(gpus=(96, 200), lot_sizes=(24, 64), tim_hosts=(3, 6), run_sizes=(8, 16)),
 }
-
-
-def outcome(planted):
-    """Counts for one fleet, and the findings that they were taken from."""
-    findings = explain(planted.gpus)[1].filter(pl.col("cause") != "lone").to_dicts()
-    named, blamed = set(), set()
-    for finding in findings:
-        lots = {lot["lot"] for lot in finding["lots"]}
-        named |= {(finding["cause"], v) for v in (lots if finding["cause"] == "undetermined" else [finding["value"]])}
-        blamed |= lots if finding["owner"] == "supplier" else set()
-    counts = Counter(fleets=1, causes=len(planted.causes), named=len(named & set(planted.causes)))
-    counts["innocent"] = int(bool(blamed - planted.lots_at_fault))
-    # Warm downstream slots are real, though they are not planted as faults.
-    others = [f for f in findings if f["cause"] != "slot" or ("slot", f["value"]) in planted.causes]
-    counts["other"] = int(len(others) > counts["named"])
-    return counts, findings
 
 
 def trial(plans, effect, shape, fleets, seed, misses=False):
