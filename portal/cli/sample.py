@@ -24,14 +24,17 @@ Rule = dict[str, Any]  # the keys of a spec's `sampling`
 @app.command()
 def sample(
     ctx: typer.Context,
-    supplier: Annotated[str | None, typer.Argument(help="With LOT: a lot of the workspace.")] = None,
-    lot: Annotated[str | None, typer.Argument(help="Gives the lot size, the severity and the serials to pull.")] = None,
+    supplier: Annotated[
+        str | None, typer.Argument(metavar="[SUPPLIER]", help="With LOT: a lot of the workspace.")
+    ] = None,
+    lot: Annotated[str | None, typer.Argument(metavar="[LOT]", help="Gives the size, severity and serials.")] = None,
     lot_size: Annotated[int | None, typer.Option(min=1, metavar="N", help="Units in the lot.")] = None,
     aql: Annotated[float | None, typer.Option(help="MIL-STD-105E: the AQL in percent, 0.01 to 10.")] = None,
     level: Annotated[str | None, typer.Option(help="S-1, S-2, S-3, S-4, I, II (default) or III.")] = None,
     tightened: Annotated[bool, typer.Option("--tightened", help="Tightened inspection, whatever the history.")] = False,
     confidence: Annotated[float | None, typer.Option(help="Zero acceptance: how sure, such as 0.95.")] = None,
     reliability: Annotated[float | None, typer.Option(help="Zero acceptance: the share that conforms.")] = None,
+    seed: Annotated[str, typer.Option(metavar="WORD", help="Draws serials that the supplier cannot foresee.")] = "",
     as_json: Json = False,
     as_of: AsOf = None,
 ) -> None:
@@ -60,7 +63,7 @@ def sample(
         raise typer.BadParameter(f"{error}.") from error
     document = {"format": 1, **max(plans, key=lambda plan: plan["sample_size"]), "lot_size": size}
     if incoming:
-        serials = incoming.pull(document["sample_size"])
+        serials = incoming.pull(document["sample_size"], seed)
         document |= {"supplier": supplier, "lot": lot, "plans": plans, "serials": serials}
     print_json(document) if as_json else _print(document, plans, incoming)
     finish(problems)

@@ -30,7 +30,7 @@ def copied_rows(records: Records) -> Iterator[Row]:
     tests = (len(BLOCKS) + 1) * len(SCOPES)
     twins = pl.concat(_twins(rows, length, scope) for length in (1, *BLOCKS) for scope in SCOPES)
     odds = _odds(cells, rows, twins)
-    unlikely = []
+    unlikely: list[Row] = []
     for test in (
         twins.group_by(*TABLE, "scope", "length")
         .agg("at", "of", col("distinct").max())

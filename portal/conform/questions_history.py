@@ -125,7 +125,7 @@ def changed_values(attempts: pl.DataFrame) -> pl.DataFrame:
     current = attempts.filter(FACTORY, pl.col("lot").is_in(old["lot"].unique().implode(), nulls_equal=True))
     # A file sent again in another unit or number format has changed nothing.
     words = pl.when(pl.col("value").is_null()).then(pl.col("text").str.strip_chars().str.to_lowercase())
-    same = [*TEST, "bound", "status", pl.col("value").round_sig_figs(6), words]
+    same: list[str | pl.Expr] = [*TEST, "bound", "status", pl.col("value").round_sig_figs(6), words]
     deciding = current.filter("deciding").select(*TEST, pl.col(*reading, "file").name.suffix("_now"))
     return (
         old.join(current, on=same, how="anti", nulls_equal=True)

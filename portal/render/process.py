@@ -12,7 +12,7 @@ import polars as pl
 
 from portal.conform.pareto import defect_counts, ranked
 from portal.conform.questions_kinds import Records
-from portal.conform.retests import paired, shift_text
+from portal.conform.retests import Pairs, paired, shift_text
 from portal.conform.shifts import changes_by_lot, shifts
 from portal.conform.statistics import NO_LIMIT, SERIES, series_by_location, series_figures, series_of, with_arrays
 from portal.conform.yields import pooled_yields, step_yields
@@ -58,22 +58,26 @@ def lot_process_views(assessment: Assessment) -> dict[Key, LotProcess]:
             beyond = tuple(about["serial"][at] for at in np.flatnonzero(individuals_limits(scaled).outside(scaled)))
             series[lot].append(Series(row.gauge, tuple(values.tolist()), beyond))
     for pairs in paired(workspace, attempts):
-        values = tuple(pairs.factory.tolist()), tuple(pairs.buyer.tolist())
-        bias = pairs.bias()
-        words = shift_text(bias, pairs.about["unit"], pairs.log)
-        retest = Retest(_gauge(records, pairs.about), *values, len(set(pairs.about["serial"])), bias, *words)
-        retests[pairs.about["supplier"], pairs.about["lot"]].append(retest)
+        retests[pairs.about["supplier"], pairs.about["lot"]].append(_retest(records, pairs))
     for supplier, name, step, judged, first_pass, _ in step_yields(workspace, attempts).iter_rows():
         steps[supplier, name].append(Step(step, judged, first_pass))
     paretos = _paretos(defect_counts(workspace, attempts), LOT)
     return {
-        lot: LotProcess(*(tuple(found[lot]) for found in (steps, paretos, indices, series, retests)))
+        lot: LotProcess(
+            tuple(steps[lot]), tuple(paretos[lot]), tuple(indices[lot]), tuple(series[lot]), tuple(retests[lot])
+        )
         for lot in assessment.lots.select(LOT).iter_rows()
     }
 
 
 def _gauge(records: Records, about: dict[str, Any]) -> Gauge:
     return Gauge(records.label(about), about["unit"], about["scale"] == "log", about["min"], about["max"])
+
+
+def _retest(records: Records, pairs: Pairs) -> Retest:
+    factory, buyer, bias = tuple(pairs.factory.tolist()), tuple(pairs.buyer.tolist()), pairs.bias()
+    words = shift_text(bias, pairs.about["unit"], pairs.log)
+    return Retest(_gauge(records, pairs.about), factory, buyer, len(set(pairs.about["serial"])), bias, *words)
 
 
 def _all_series(assessment: Assessment) -> pl.DataFrame:
@@ -185,15 +189,17 @@ def _shift_rows(trends: tuple[Trend, ...], lots: tuple[str, ...], changed: dict[
     for trend in trends:
         gauge = trend.gauge
         for shift in shifts(gauge.scaled(np.array(trend.means, dtype=float)), list(changed)):
-            sides = (shift.before, shift.after)
-            means = [gauge.unscaled(float(np.mean(side))) for side in sides]
+            means = (gauge.unscaled(float(np.mean(side))) for side in (shift.before, shift.after))
+            before, after = (figure(m, 3 if gauge.log else digits_to_show(m, shift.difference.scale)) for m in means)
             yield ShiftRow(
                 lots[shift.at],
                 changed[shift.at],
                 gauge.label,
                 pretty(gauge.unit),
-                *(figure(mean, 3 if gauge.log else digits_to_show(mean, shift.difference.scale)) for mean in means),
-                *map(len, sides),
+                before,
+                after,
+                len(shift.before),
+                len(shift.after),
                 *shift_text(shift.difference, None, gauge.log),
                 shift.difference.beyond_chance,
             )

@@ -30,4 +30,5 @@ def unrounded(values: Values) -> Values:
     levels, first, counts = np.unique(np.sort(values), return_index=True, return_counts=True)
     rank = np.arange(len(values)) - np.repeat(first, counts)
     step = float(np.diff(levels).min())
-    return np.repeat(levels, counts) + step * ((rank + 0.5) / np.repeat(counts, counts) - 0.5)
+    offsets: Values = step * ((rank + 0.5) / np.repeat(counts, counts) - 0.5)
+    return np.sort(values) + offsets

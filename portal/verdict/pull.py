@@ -32,9 +32,9 @@ class IncomingLot:
     def severity(self) -> Severity:
         return severity_after(self.history)
 
-    def pull(self, size: int) -> list[str]:
+    def pull(self, size: int, seed: str = "") -> list[str]:
         """The draw does not depend on any result, so it stays the same once the re-tests are in."""
-        return draw(self.joining_runs, size, f"{self.supplier}/{self.lot}")
+        return draw(self.joining_runs, size, f"{self.supplier}/{self.lot}/{seed}")
 
 
 def incoming_lot(workspace: Workspace, lots: pl.DataFrame, units: pl.DataFrame, supplier: str, lot: str) -> IncomingLot:

@@ -82,6 +82,13 @@ def test_a_lots_serials_come_from_every_joining_cli(cli, tmp_path):
     )
 
 
+def test_a_seed_changes_the_draw_and_a_retest_does_not(cli, tmp_path):
+    command = ("-C", workspace(tmp_path, [10]), "sample", "acme", "L9")
+    first = plan(cli, *command)["serials"]
+    write(tmp_path, {"incoming/acme/r.csv": f"serial,lot,flow_dp (kPa)\n{first[0]},L9,30\n"})
+    assert plan(cli, *command)["serials"] == first != plan(cli, *command, "--seed", "walnut")["serials"]
+
+
 def test_the_specs_plan_tightens_after_two_rejects_as_in_the_verdict(cli, tmp_path):
     judged = {lot["lot"]: lot["samples"]["flow_dp"] for lot in document(workspace(tmp_path, [30, 10, 30, 10]))["lots"]}
     for lot, severity, size in (("L7", "normal", 13), ("L6", "tightened", 20)):
