@@ -97,6 +97,8 @@ _BY_CASE = {
 }
 _LONGEST = 40
 _FACTOR = re.compile(r"(\d{1,7})?((?:[^\W\d]|[°%\"′])+(?:2[oO])?)\^?(-?[1-4])?")
+# Leak rates are often listed in 10⁻⁹ mbar·L/s. A positive power is left out: some mean by it "already multiplied".
+_POWER_OF_TEN = re.compile(r"[x×*]? ?(?:1?[eE]|10 ?\^?)-(\d{1,2})[ *·×]*")
 _REWRITES = [
     (re.compile(pattern, re.IGNORECASE), plain)
     for pattern, plain in (
@@ -164,6 +166,8 @@ def _factors(text: str, guess: bool) -> Factors | None:
         text = pattern.sub(plain, text)
     if whole := _lookup(text):
         return ((whole, 1),)
+    if (power := _POWER_OF_TEN.match(text)) and (rest := _factors(text[power.end() :], guess)):
+        return ((f"1e-{int(power[1])}", 1), *rest)
     found: list[tuple[str, int]] = []
     for place, part in enumerate(text.split("/")):
         words = [word for word in re.split(r"[\s·⋅•∙・*×._()]+|-(?!\d)", part) if word and word != "x"]
@@ -222,6 +226,6 @@ def _defined(expression: str) -> str:
     """Pint allows no number inside a unit, so 100 mL becomes a unit of its own."""
     if not expression[0].isdigit():
         return expression
-    name = "shop_" + expression.replace("*", "_")
+    name = "shop_" + re.sub(r"\W", "_", expression)
     _registry().define(f"{name} = {expression}")
     return name

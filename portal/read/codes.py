@@ -18,11 +18,12 @@ ROW_OVERLONG = Code("row-overlong", "error", "A row has more cells than the head
 
 CELL_IGNORED = Code("cell-ignored", "warning", "A test time, result or shipped mark could not be read.")
 ROW_UNEVEN = Code("row-uneven", "warning", "A row of a text file has more or fewer separators than the header.")
-SERIAL_BLANK = Code("serial-blank", "warning", "Rows have readings and no serial, where other rows have one.")
+UNIT_ASSUMED = Code("unit-assumed", "warning", "A column of a log states no unit, so the usual one was taken.")
+LABEL_IGNORED = Code("label-ignored", "warning", "A value written outside the table may be a limit, and was not used.")
 FILLED_DOWN = Code("filled-down", "warning", "A lot or serial written once was taken for the rows below it too.")
 SHEET_UNREAD = Code("sheet-unread", "warning", "A sheet or rows that may hold readings were not read.")
 
 ROWS_SKIPPED = Code("rows-skipped", "note", "Rows of limits, summaries or remarks were not taken as data.")
 SHEET_SKIPPED = Code("sheet-skipped", "note", "A sheet holds no table, like a cover sheet.")
 LABEL_USED = Code("label-used", "note", "A value written outside the table was taken as a reading or test condition.")
-COLUMN_IGNORED = Code("column-ignored", "note", "A column of receipts, inventory or the like was not used.")
+COLUMN_IGNORED = Code("column-ignored", "note", "A column holds the supplier's limits, or is not one that is read.")

@@ -26,7 +26,8 @@ def read_csv(text: str) -> Sheet:
         separator, text = declared[1], text[declared.end() :]
     else:
         sample = text[:_SAMPLE].replace("\r", "\n").split("\n")
-        separator = max(SEPARATORS, key=lambda mark: _clean_fields(sample, mark) if mark in text[:_SAMPLE] else 0)
+        marks = [mark for mark in SEPARATORS if mark in text[:_SAMPLE]] or [","]
+        separator = max(marks, key=lambda mark: _clean_fields(sample, mark)) if marks[1:] else marks[0]
     CELLS.check(text.count(separator))
     rows = _rows(text, separator)
     frames, widths = [], []

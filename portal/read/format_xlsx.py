@@ -99,7 +99,7 @@ def _content(cell: Element, book: _Book) -> tuple[str, bool, str | None]:
     if not value:
         return "", False, None
     if kind == "n":
-        return _number(value, book.formats.get(cell.get("s"), "General"), book.epoch), True, None
+        return number_text(float(value), book.formats.get(cell.get("s"), "General"), book.epoch), True, None
     if kind == "s":
         return unescape(book.strings[int(value)]), False, None
     if kind == "b":
@@ -107,10 +107,10 @@ def _content(cell: Element, book: _Book) -> tuple[str, bool, str | None]:
     return value, kind == "d", ERROR_CELL if kind == "e" else None
 
 
-def _number(value: str, number_format: str | None, epoch: dt.datetime) -> str:
+def number_text(value: float, number_format: str | None, epoch: dt.datetime) -> str:
     if number_format is not None:
-        return shown(float(value), number_format)
+        return shown(value, number_format)
     try:
-        return moment(from_excel(float(value), epoch))
+        return moment(from_excel(value, epoch))
     except (OverflowError, ValueError):
-        return shown(float(value))
+        return shown(value)

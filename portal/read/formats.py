@@ -7,11 +7,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import get_args
 
 import webencodings
 
 from portal.model.dialect import Dialect
 from portal.model.problems import Refused
+from portal.model.settings import Folder
 from portal.read.codes import ENCODING_WRONG
 from portal.read.format_csv import read_csv
 from portal.read.grid import Sheet
@@ -43,7 +45,7 @@ def open_sheets(path: Path, dialect: Dialect) -> list[Sheet]:
             raise unreadable(f"The file is {kind}, which cannot be read as a table. {_ASK}")
     if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return _workbook(content)
-    return [_text(decode(content, dialect.encoding))]
+    return _text(decode(content, dialect.encoding))
 
 
 def decode(content: bytes, encoding: str | None) -> str:
@@ -73,7 +75,7 @@ def _workbook(content: bytes) -> list[Sheet]:
 
             return read_ods(archive)
         if not any(re.fullmatch(r"xl/workbook\d*\.xml", part) for part in archive.namelist()):
-            raise unreadable(f"The file is a zip archive, but no .xlsx or .ods workbook. Unpack it if it holds tables.")
+            raise unreadable("The file is a zip archive, but no .xlsx or .ods workbook. Unpack it if it holds tables.")
         from portal.read.format_xlsx import read_xlsx
 
         return read_xlsx(archive)
@@ -84,7 +86,7 @@ def _workbook(content: bytes) -> list[Sheet]:
         raise unreadable(message) from error
 
 
-def _text(text: str) -> Sheet:
+def _text(text: str) -> list[Sheet]:
     head = text[:4096].lstrip()
     if not head and not text.strip():
         raise unreadable("The file is empty. Ask for it again.")
@@ -97,9 +99,15 @@ def _text(text: str) -> Sheet:
     if re.match(r"K\d{4}(/\d+)* ", head):
         from portal.read.format_dfq import read_dfq
 
-        return read_dfq(text)
-    if re.match(r"<[?!A-Za-z]", head):
+        return [read_dfq(text)]
+    if re.match(r"<[?!]|<[A-Za-z][\w:]*(?:\s[^<>]*=[^<>]*)?>\s*<|<\w*:?QIF", head):
         from portal.read.format_qif import read_qif
 
-        return read_qif(text)
-    return read_csv(text)
+        return [read_qif(text)]
+    return [read_csv(text)]
+
+
+def settings_of(name: str) -> str:
+    """Where the dialect of a file of the workspace is written."""
+    folder = name.partition("/")[0]
+    return f"[files.{folder}] of portal.toml" if folder in get_args(Folder) else "the profile"

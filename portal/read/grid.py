@@ -7,6 +7,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 import polars as pl
 
@@ -16,7 +17,8 @@ UNCALCULATED = "a formula that was never calculated"
 ERROR_CELL = "a spreadsheet error"
 CUT_SHORT = "the end of a file that seems cut short"
 SHIFTED = "in a row with more cells than the header"
-FLAW = pl.Enum([UNCALCULATED, ERROR_CELL, CUT_SHORT, SHIFTED])
+MARKED = "marked as not valid by the measuring machine"
+FLAW = pl.Enum([UNCALCULATED, ERROR_CELL, CUT_SHORT, SHIFTED, MARKED])
 
 GRID = {
     "row": pl.Int32,  # from 1
@@ -45,6 +47,8 @@ class Sheet:
     separator: str | None = None
     widths: pl.Series | None = None
     """Of separated text: the number of fields in each row, empty ones too."""
+    header_rows: int = 0
+    """Of a format that has no titles or remarks: so many rows are its header, and all others are data."""
 
 
 def tidy(cells: pl.DataFrame) -> pl.DataFrame:
@@ -90,6 +94,37 @@ class Cells:
         self._waiting.clear()
 
 
+class Measured(NamedTuple):
+    """One value from a measuring machine."""
+
+    line: int
+    characteristic: str
+    value: str
+    unit: str | None
+    serial: str | None = None
+    lot: str | None = None
+    tested_at: str | None = None
+    part: str | None = None
+    location: str | None = None
+    flaw: str | None = None
+
+
+def measured_sheet(values: Sequence[Measured]) -> Sheet:
+    """A table with one reading a row."""
+    ROWS.check(len(values))
+    names = Measured._fields[1:-1]
+    schema = {"line": pl.Int32} | dict.fromkeys(names, pl.String) | {"flaw": FLAW}
+    rows = pl.DataFrame(values, schema, orient="row").with_row_index("row", 2)
+    header = pl.DataFrame({"row": 1, "col": range(len(names)), "text": names})
+    columns = [
+        rows.select("row", "line", col=place, text=name, flaw="flaw" if name == "value" else pl.lit(None, FLAW))
+        for place, name in enumerate(names)
+    ]
+    stored = pl.col("text").cast(pl.Float64, strict=False).is_not_null() & (pl.col("col") == names.index("value"))
+    cells = pl.concat([tidy(header), *(tidy(column.with_columns(stored=stored)) for column in columns)])
+    return Sheet(None, cells.sort("row", "col"), header_rows=1)
+
+
 def _spread(cells: pl.DataFrame, merged: Sequence[Span]) -> pl.DataFrame:
     """Copies each merged cell to the places that it covers, as far as the sheet is used."""
     if not merged or cells.is_empty():
@@ -116,7 +151,8 @@ def _spread(cells: pl.DataFrame, merged: Sequence[Span]) -> pl.DataFrame:
 def shown(number: float, number_format: str = "General") -> str:
     """A stored number with all its digits, and with what its format adds: leading zeros, a percent sign, a unit."""
     whole = abs(number) < 1e15 and number == int(number)
-    digits = str(int(number)) if whole else repr(number)
+    # A spreadsheet keeps 15 digits, so a longer serial must not look whole.
+    digits = str(int(number)) if whole else repr(number) if abs(number) < 1e15 else f"{number:.14e}"
     if number_format == "General":
         return digits
     before, mask, after = _format_parts(number_format)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import TYPE_CHECKING, Literal
 
@@ -12,7 +12,15 @@ from portal.model.base import header_key
 if TYPE_CHECKING:
     from portal.model.spec import Spec
 
+Known = Mapping[str, tuple[str, str | None]]  # a header's key: the spec's name, and its unit unless it is a word
+Conditions = Mapping[str, tuple[str, ...]]  # a characteristic: the conditions of its test
+
 key_of = lru_cache(maxsize=65_536)(header_key)
+
+POINT = (
+    r"(?:(?:p|pt|pos|point|position|loc|mp|zone|corner|punkt|测点|点)\.? ?)?#?\d{1,3}"
+    r"|(?:(?:point|pos|position|zone|corner) )[a-z]|[abde]|cent(?:er|re)|middle|edge|left|right|top|bottom"
+)
 
 
 def _names(text: str) -> tuple[str, ...]:
@@ -32,7 +40,7 @@ SERIAL = (
     *_numbered("serial, plate serial, cold plate serial, unit serial, part serial, product serial, SN, ser"),
     *_names("serials, plate SN, unit SN, part SN, product SN, Seriennummer, Serien-Nr, Serialnummer, Fabriknummer"),
     *_names("序列号, 产品序列号, 序列號, 產品序號, 出厂编号, 产品编号, 流水号, SN码, SN号, 条码, 条形码"),
-    *_names("unit ID, plate ID, barcode, DUT, DUT ID, UUT, piece ID"),
+    *_names("unit ID, plate ID, barcode, DUT, DUT ID, DUT SN, UUT, UUT SN, piece ID, unit no, unit number, 序列号码"),
 )
 LOT = (
     *_numbered("lot, plate lot, supplier lot, vendor lot, production lot, mfg lot, batch, supplier batch"),
@@ -50,7 +58,9 @@ RECORD_FIELDS = {
         "Messdatum, 测试日期, 检验日期, 检测日期, 測試日期, date, Datum, 日期"
     ),
     "time": _names("test time, time, time of day, Uhrzeit, Zeit, 测试时间, 检测时间, 检验时间, 測試時間, 时间"),
-    "shipped": _names("shipped, ship, is shipped, delivered, versandt, geliefert, ausgeliefert, 出货, 是否出货, 已发货"),
+    "shipped": _names(
+        "shipped, ship, is shipped, delivered, versandt, geliefert, ausgeliefert, 出货, 是否出货, 已发货"
+    ),
     "result": _names(
         "result, overall result, final result, test result, pass/fail, P/F, OK/NG, verdict, judgement, judgment,"
         "outcome, status, Ergebnis, Prüfergebnis, Bewertung, 结果, 判定, 结论, 判定结果, 测试结果, 检验结果, 結果"
@@ -85,6 +95,21 @@ RECORD_FIELDS = {
     ),
 }
 
+# Further names for the columns of the buyer's own tables.
+COMMON = {
+    "lot": LOT,
+    "serial": SERIAL,
+    "part": (*PART, *_names("Materialnummer, 物料号, 物料")),
+    "supplier": _names("Lieferantennummer, Kreditor, 供应商, 供应商编码, 供應商"),
+    "revision": _names("Version, Änderungsstand, Revisionsstand, 版本"),
+    "quantity": _names("Stückzahl, Liefermenge, delivered quantity, 数量, 收货数量"),
+    "received": _names("GR date, goods receipt, Wareneingang, Eingangsdatum, Buchungsdatum, 收货日期, 到货日期"),
+    "promised": _names("Liefertermin, 交期, 承诺日期"),
+    "po": _names("Bestellung, Bestellnummer, 订单号, 采购订单"),
+    "unit_price": _names("Einzelpreis, Preis, 单价"),
+    "currency": _names("Währung, 币种"),
+}
+
 RowKind = Literal["limit", "summary", "unit"]
 _SUMMARIES = _keys(
     "average, averages, avg, ave, mean, median, total, totals, subtotal, grand total, sum, summary, count, n, range,"
@@ -97,15 +122,22 @@ _ROW_KINDS: dict[str, RowKind] = {
     **dict.fromkeys(map(header_key, RECORD_FIELDS["limit"]), "limit"),
     **dict.fromkeys(map(header_key, RECORD_FIELDS["unit"]), "unit"),
 }
-_TELLING_WORDS = _keys("average, mean, total, subtotal, Mittelwert, Summe, limit, limits, spec, tolerance, LSL, USL")
+TELLING_WORDS = _keys(
+    "average, avg, mean, total, subtotal, Mittelwert, Summe, 合计, 小计, 平均值, limit, limits, spec, tolerance, LSL, USL"
+)
 
 
+@lru_cache(maxsize=16_384)
 def row_kind(label: str) -> RowKind | None:
     """What a row is if its first cell is no serial: "Max", "Average (n=4)", "Lot L7 total"."""
     if kind := _ROW_KINDS.get(key_of(re.split(r"[(（:：]", label)[0])):
         return kind
-    words = [key_of(word) for word in label.split()]
-    return next((_ROW_KINDS[word] for word in words if word in _TELLING_WORDS), None)
+    return told_kind(label)
+
+
+def told_kind(label: str) -> RowKind | None:
+    """Only by words that mean nothing else: Max may be an operator, and N a no."""
+    return next((_ROW_KINDS[word] for word in map(key_of, label.split()) if word in TELLING_WORDS), None)
 
 
 def particle_column(name: str) -> str | None:
@@ -116,16 +148,15 @@ def particle_column(name: str) -> str | None:
     return f"particles_{match[1]}um" if match and not re.search(r"[<≤＜]|\d[.,-]\d", name) else None
 
 
-def spec_hints(specs: Iterable[Spec]) -> tuple[dict[str, str | None], dict[str, set[str]]]:
+def spec_hints(specs: Iterable[Spec]) -> tuple[Known, Conditions]:
     """`known` and `conditions` for `read_records`."""
-    known: dict[str, str | None] = {}
-    conditions: dict[str, set[str]] = {}
+    known: dict[str, tuple[str, str | None]] = {}
+    conditions: dict[str, tuple[str, ...]] = {}
     for spec in specs:
-        headers = spec.headers()
-        units = {name: c.unit for item in spec.characteristics.values() for name, c in item.conditions.items()}
-        units |= {name: item.unit for name, item in spec.characteristics.items()}
-        for key, name in headers.items():
-            known[key] = units.get(name, "1/mL")
-            if (item := spec.characteristics.get(name)) and item.conditions:
-                conditions.setdefault(key, set()).update(k for k, n in headers.items() if n in item.conditions)
+        units = spec.units()
+        for key, name in spec.headers().items():
+            if key not in known or units[name]:
+                known[key] = (name, min(units[name], default=None))
+        for name, characteristic in spec.characteristics.items():
+            conditions[name] = tuple(sorted({*conditions.get(name, ()), *characteristic.conditions}))
     return known, conditions

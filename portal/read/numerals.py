@@ -11,7 +11,7 @@ from portal.read.codes import DECIMAL_AMBIGUOUS
 
 _PARTS = (
     r"^(?<bound>[<>]=?)? *(?<sign>[+-])? *(?<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?\.?)"
-    r"(?: ?[eE](?<power>[+-]?[0-9]{1,3}))?(?<minus>-$)? *(?<unit>.*)$"
+    r"(?: ?[eE](?<power>[+-]?[0-9]{1,4}))?(?<minus>-$)? *(?<unit>.*)$"
 )
 _SIGNS = {
     **dict.fromkeys("−–‐‑", "-"),
@@ -28,24 +28,30 @@ _WRITTEN = {
 
 
 def parse_numbers(cells: pl.DataFrame, dialect: Dialect, separator: str | None) -> pl.DataFrame:
-    """Adds `value`, `bound`, `own_unit` and `ambiguous` to cells with `col`, `text`, `stored` and `whole`.
+    """Adds `value`, `bound`, `own_unit` and `ambiguous` to cells with `col`, `text`, `stored`, `numeric` and `whole`.
 
     `whole` marks columns of counts. A number that reads two ways is settled by its column, else by the profile,
     else by the decimal mark of the other columns; failing all it is `ambiguous` and has no value.
     """
     plain = pl.col("text").cast(pl.Float64, strict=False)
-    cells = cells.with_columns(value=pl.when(plain.is_finite()).then(plain))
-    irregular = pl.col("value").is_null() & pl.col("text").str.contains("[0-9０-９]") & pl.col("numeric")
-    may_group = ~pl.col("stored") & pl.col("text").str.contains(r"^[+-]?[1-9][0-9]{0,2}\.[0-9]{3}$")
+    irregular = pl.col("value").is_null() & pl.col("text").str.contains("[0-9０-９]")
     # Nearly every file has plain numbers with a decimal point only, and needs nothing more.
     doubt = pl.lit(separator == ";" or dialect.decimal == ",") | pl.col("whole")
-    if not cells.select((irregular | (may_group & doubt)).any()).item():
-        return cells.with_columns(bound=pl.lit(None, pl.String), own_unit=pl.lit(None, pl.String), ambiguous=False)
-    keys = ["col", "text", "stored"]
-    distinct = cells.filter(pl.col("numeric")).select(*keys, "whole").unique(keys)
-    numbers = _values(_settle(_split(distinct), dialect, separator)).select(*keys, "value", "bound", "own_unit", "ambiguous")
-    joined = cells.drop("value").join(numbers, on=keys, how="left", maintain_order="left")
-    return joined.with_columns(pl.col("ambiguous").fill_null(False))
+    may_group = doubt & ~pl.col("stored") & pl.col("text").str.contains(r"^[+-]?[1-9][0-9]{0,2}\.[0-9]{3}$")
+    nothing = pl.lit(None, pl.String)
+    cells = (
+        cells.lazy()
+        .with_columns(value=pl.when(plain.is_finite()).then(plain), bound=nothing, own_unit=nothing)
+        .with_columns(ambiguous=(irregular | may_group) & pl.col("numeric"))
+        .collect()
+    )
+    if not cells["ambiguous"].any():
+        return cells
+    keys, found = ["col", "text", "stored"], ["value", "bound", "own_unit", "ambiguous"]
+    distinct = cells.lazy().filter("numeric").select(*keys, "whole").unique(keys)
+    numbers = _values(_settle(_split(distinct), dialect, separator)).select(*keys, *found)
+    joined = cells.lazy().drop(found).join(numbers, on=keys, how="left", maintain_order="left")
+    return joined.with_columns(pl.col("ambiguous").fill_null(False)).collect()
 
 
 def decimal_problem(text: str, sheet: str | None, row: int, column: str, settings: str = "the profile") -> Problem:
@@ -57,7 +63,7 @@ def decimal_problem(text: str, sheet: str | None, row: int, column: str, setting
     return DECIMAL_AMBIGUOUS(message, sheet=sheet, row=row, column=column)
 
 
-def _split(cells: pl.DataFrame) -> pl.DataFrame:
+def _split(cells: pl.LazyFrame) -> pl.LazyFrame:
     """Only cells that hold one number, parted into bound, sign, digits, power and unit."""
     text = (
         pl.col("text")
@@ -67,12 +73,12 @@ def _split(cells: pl.DataFrame) -> pl.DataFrame:
         .str.replace(r"^([<>= ]*)10 ?\^", "${1}1x10^")
         .str.replace(r" *[x×X*·⋅] *10 ?(?:(?:\^|\*\*|[eE]) ?[({]?([+-]?[0-9]+)[)}]?|([+-][0-9]+))", "e${1}${2}")
     )
-    parts = cells.with_columns(parts=text.str.extract_groups(_PARTS)).unnest("parts").drop_nulls("digits")
+    parts = cells.with_columns(parts=text.str.extract_groups(_PARTS)).unnest("parts").drop_nulls("digits").collect()
     units = [unit for unit in parts["unit"].unique() if not unit or (not unit[0].isdigit() and is_spelled(unit))]
-    return parts.filter(pl.col("unit").is_in(units))
+    return parts.lazy().filter(pl.col("unit").is_in(units))
 
 
-def _settle(parts: pl.DataFrame, dialect: Dialect, separator: str | None) -> pl.DataFrame:
+def _settle(parts: pl.LazyFrame, dialect: Dialect, separator: str | None) -> pl.LazyFrame:
     """Adds each number's decimal `mark`, null where it stays open."""
     digits, mark = pl.col("digits"), pl.col("mark")
     point, comma = (digits.str.contains(_WRITTEN[sign]) for sign in ".,")
@@ -105,7 +111,7 @@ def _settle(parts: pl.DataFrame, dialect: Dialect, separator: str | None) -> pl.
     return parts.with_columns(mark=settled)
 
 
-def _values(parts: pl.DataFrame) -> pl.DataFrame:
+def _values(parts: pl.LazyFrame) -> pl.LazyFrame:
     digits, mark = pl.col("digits"), pl.col("mark")
     plain = (
         pl.when(mark == ".")

@@ -2,22 +2,39 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 from polars import col
 
 from portal.model import tables
 from portal.model.dialect import Dialect
 from portal.model.problems import Problem, Refused
-from portal.read import codes, words
-from portal.read.formats import naming, open_sheets
-from portal.read.headings import Vocabulary
-from portal.read.names import RECORD_FIELDS, row_kind
-from portal.read.numerals import parse_numbers
-from portal.read.times import parse_times
+from portal.read import codes
+from portal.read.body import Table
+from portal.read.context import tables_in_context
+from portal.read.facts import Setting, facts_of
+from portal.read.formats import naming, settings_of
+from portal.read.grouping import as_one_test, at_points
+from portal.read.headings import Heading, vocabulary_of
+from portal.read.names import RECORD_FIELDS, Conditions, Known
+from portal.read.readings import long_columns, readings_of
+from portal.read.sheets import pages_of
+
+_KEYS = ("serial", "lot")
+
+
+@dataclass(frozen=True)
+class Understood:
+    """How one table was read."""
+
+    sheet: str | None
+    row: int
+    layout: str
+    """wide, long or turned."""
+    headings: list[Heading]
 
 
 @dataclass(frozen=True)
@@ -25,6 +42,7 @@ class RecordFile:
     records: pl.DataFrame
     readings: pl.DataFrame
     problems: list[Problem]
+    tables: list[Understood] = field(default_factory=list)
 
 
 def read_records(
@@ -33,44 +51,68 @@ def read_records(
     dialect: Dialect,
     *,
     timezone: str = "UTC",
-    known: Mapping[str, str | None] | None = None,
-    conditions: Mapping[str, Collection[str]] | None = None,
+    known: Known | None = None,
+    conditions: Conditions | None = None,
 ) -> RecordFile:
-    vocabulary = Vocabulary(RECORD_FIELDS, dialect, known)
-    records, readings, done = [], [], 0
+    """FILE_RECORDS and FILE_READINGS. `known` and `conditions` come from `spec_hints`. Raises Refused."""
+    vocabulary, conditions = vocabulary_of(RECORD_FIELDS, dialect, known), conditions or {}
+    setting = Setting(dialect, timezone, settings_of(name))
+    problems: list[Problem] = []
+    refusals: list[Problem] = []
+    records, readings, understood, done = [], [], [], 0
     with naming(name):
-        for sheet in open_sheets(path, dialect):
-            top = sheet.cells.filter(col("row") < 30).select("row", "col", "text").rows()
-            starts = [r for r, _, t in top if vocabulary(t).field == "serial"] or [
-                r for r, _, t in top if vocabulary(t).field == "lot"
-            ]
-            if not starts:
+        pages = pages_of(path, dialect, vocabulary, _KEYS, problems)
+        found = tables_in_context(pages, conditions, problems)
+        _check_tables(found or [table for page in pages for table in page.tables], judged=bool(known))
+        for table in found:
+            try:
+                long = long_columns(table, vocabulary)
+                own = pl.DataFrame(facts_of(table, setting, bool(long)) | {"at": np.arange(len(table))})
+                cells = readings_of(table, long, vocabulary, conditions, setting)
+            except Refused as refusal:
+                refusals += refusal.problems
                 continue
-            heads = {c: vocabulary(t) for r, c, t in top if r == starts[0]}
-            skipped = [r for r, c, t in top if c == 0 and row_kind(t)]
-            body = sheet.cells.filter(col("row") > starts[0], ~col("row").is_in(skipped), ~words.is_missing(col("text")))
-            body = body.with_columns(file=pl.lit(name), sheet=pl.lit(sheet.name, pl.String), record=col("row") + done)
-            rows = body.select("file", "sheet", "row", "record").unique(maintain_order=True)
-            for c, head in heads.items():
-                if head.field in tables.FILE_RECORDS and head.field not in rows.columns:
-                    own = body.filter(col("col") == c).select("row", col("text").alias(head.field))
-                    rows = rows.join(own, on="row", how="left", maintain_order="left")
-            if "tested_at" in rows.columns:
-                rows = rows.with_columns(tested_at=parse_times(rows["tested_at"], dialect.date_order, timezone)["time"])
-            if "shipped" in rows.columns:
-                rows = rows.with_columns(shipped=words.flag(col("shipped")))
-            if "result" in rows.columns:
-                rows = rows.with_columns(result=words.result(col("result")))
-            described = pl.DataFrame(
-                [(c, h.written, h.name, h.unit or vocabulary.profile_unit(h)) for c, h in heads.items() if not h.field],
-                schema={"col": pl.Int32, "column": pl.String, "characteristic": pl.String, "unit": pl.String},
-                orient="row",
-            )
-            cells = body.join(described, on="col", maintain_order="left").with_columns(whole=False, numeric=True)
-            cells = parse_numbers(cells, dialect, sheet.separator).with_columns(unit=pl.coalesce("own_unit", "unit"))
-            records.append(rows)
-            readings.append(cells)
-            done += int(sheet.cells["row"][-1])
-        if not records:
-            raise Refused(codes.TABLE_MISSING("No table with a `serial` or `lot` column was found."))
-    return RecordFile(tables.stacked(records, tables.FILE_RECORDS), tables.stacked(readings, tables.FILE_READINGS), [])
+            if long:
+                cells = as_one_test(own, cells, conditions)
+            if cells["point"].null_count() < cells.height:
+                own, cells = at_points(own, cells, conditions)
+            place = {"file": pl.lit(name), "sheet": pl.lit(table.sheet.name, pl.String), "record": col("at") + done}
+            records.append(_shaped(own, tables.FILE_RECORDS, place))
+            readings.append(_shaped(cells, tables.FILE_READINGS, place | {"unit": pl.coalesce("own_unit", "unit")}))
+            problems += table.problems
+            layout = "long" if long else "wide" if table.upright else "turned"
+            understood.append(Understood(table.sheet.name, table.line, layout, list(table.headings.values())))
+            done += own["at"][-1] + 1
+        if refusals:
+            raise Refused(*refusals)
+    return RecordFile(
+        _with_the_only_lot(_stacked(records, tables.FILE_RECORDS)),
+        _stacked(readings, tables.FILE_READINGS),
+        [replace(problem, file=name) for problem in problems],
+        understood,
+    )
+
+
+def _check_tables(found: list[Table], judged: bool) -> None:
+    advice = 'If it has another header, add serial = "<header>" under [columns] in the profile.'
+    if not found:
+        raise Refused(codes.TABLE_MISSING(f"No table was found: no row of headers has a `serial` or `lot`. {advice}"))
+    if judged and all(table.column_of(key) is None for table in found for key in _KEYS):
+        message = f"The table has no `serial` column, and no `lot`. {advice}"
+        raise Refused(codes.COLUMN_MISSING(message, sheet=found[0].sheet.name, row=found[0].line, column="serial"))
+
+
+def _shaped(frame: pl.DataFrame, schema: tables.Schema, more: dict[str, pl.Expr]) -> pl.DataFrame:
+    given = {name: col(name) for name in frame.columns} | more
+    return frame.select(given.get(name, pl.lit(None)).cast(kind).alias(name) for name, kind in schema.items())
+
+
+def _stacked(frames: list[pl.DataFrame], schema: tables.Schema) -> pl.DataFrame:
+    return pl.concat(frames) if len(frames) > 1 else frames[0] if frames else tables.empty(schema)
+
+
+def _with_the_only_lot(records: pl.DataFrame) -> pl.DataFrame:
+    """In a file about one lot, a reading with no serial and no lot is that lot's."""
+    if not records["lot"].has_nulls() or (lots := records["lot"].drop_nulls().unique()).len() != 1:
+        return records
+    return records.with_columns(lot=pl.when(col("serial").is_null()).then(pl.lit(lots[0])).otherwise("lot"))

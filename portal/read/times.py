@@ -113,7 +113,9 @@ def _assembled(parts: pl.DataFrame) -> pl.DataFrame:
     clock = ((hour * 3600 + number("minute") * 60 + second).fill_null(0) * 1e6).round().cast(pl.Int64)
     valid = (day.dt.year() > 1900) & ((hour < 24) & (number("minute") < 60) & (second < 61)).fill_null(True)
     written = pl.when(valid).then(day.cast(_NAIVE) + pl.duration(microseconds=clock))
-    east = (number("hours") * 60 + number("minutes").fill_null(0)) * pl.when(pl.col("east") == "-").then(-1).otherwise(1)
+    east = (number("hours") * 60 + number("minutes").fill_null(0)) * pl.when(pl.col("east") == "-").then(-1).otherwise(
+        1
+    )
     # A bare number is a spreadsheet's count of days, or seconds or milliseconds since 1970.
     count = pl.col("text").str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
     epoch = pl.when(count.is_between(9e8, 4e9)).then(count * 1e3).when(count.is_between(9e11, 4e12)).then(count)

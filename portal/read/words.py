@@ -2,18 +2,42 @@
 
 from __future__ import annotations
 
+import re
+import unicodedata
+from collections.abc import Mapping
+
 import polars as pl
 
 from portal.model.problems import Problem
 from portal.read.codes import IDENTIFIER_RUINED
+from portal.read.grid import ERROR_CELL, UNCALCULATED
 
 MISSING = (
     *("n/a", "na", "n.a.", "n.a", "n/t", "null", "(null)", "\\n", "<na>", "(blank)", "(empty)", "missing", "tbd", "?"),
-    *("-", "--", "---", "–", "—", "——", "−", "－", "/", "／", "\\", ".", "not tested", "not measured", "not applicable"),
+    *(
+        "-",
+        "--",
+        "---",
+        "–",
+        "—",
+        "——",
+        "−",
+        "－",
+        "/",
+        "／",
+        "\\",
+        ".",
+        "not tested",
+        "not measured",
+        "not applicable",
+    ),
     *("k.a.", "k. a.", "n.v.", "entfällt", "nicht geprüft", "未测", "未测试", "未检", "不适用"),
 )
 # These may be what a reading says, but they name no lot and no day.
-NOTHING = (*MISSING, "none", "nan", "nat", "nil", "无")
+NOTHING = (*MISSING, "none", "nan", "nat", "nil", "无", "0000-00-00", "00.00.0000")
+BROKEN = (UNCALCULATED, ERROR_CELL)
+# Any other identifier is taken as it stands.
+UNUSUAL_IDENTIFIER = r"[^0-9A-Za-z_/ -]|^\D*$|0{6}$"
 
 _YES = "yes y true t 1 1.0 x ✓ ✔ √ ja j wahr 是 shipped 已出货 已发货"
 _NO = "no n false f 0 0.0 nein falsch 否 scrap scrapped notshipped ausschuss 报废 未出货"
@@ -27,14 +51,21 @@ def is_missing(text: pl.Expr, words: tuple[str, ...] = MISSING) -> pl.Expr:
     return text.str.to_lowercase().is_in(words)
 
 
-def flag(text: pl.Expr) -> pl.Expr:
-    plain = text.str.normalize("NFKC").str.to_lowercase().str.replace_all(" ", "", literal=True)
-    return plain.replace_strict(_FLAGS, default=None, return_dtype=pl.Boolean)
+def flag(texts: pl.Series) -> pl.Series:
+    return _looked_up(texts, _FLAGS, pl.Boolean)
 
 
-def result(text: pl.Expr) -> pl.Expr:
-    plain = text.str.normalize("NFKC").str.to_lowercase().str.replace_all("[ ./-]", "")
-    return plain.replace_strict(_RESULTS, default=None, return_dtype=pl.String)
+def result(texts: pl.Series) -> pl.Series:
+    return _looked_up(texts, _RESULTS, pl.String)
+
+
+def _looked_up(texts: pl.Series, meanings: Mapping[str, object], kind: type[pl.DataType]) -> pl.Series:
+    found = {
+        text: meanings.get(re.sub(r"[ /-]|\.(?!0)", "", unicodedata.normalize("NFKC", text).lower()))
+        for text in set(texts.to_list())
+        if text is not None
+    }
+    return pl.Series([found.get(text) for text in texts.to_list()], dtype=kind)
 
 
 def identifier(text: pl.Expr) -> pl.Expr:

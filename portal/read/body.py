@@ -1,0 +1,190 @@
+"""The data rows under a header, without the limits, summaries and remarks among them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from polars import col
+
+from portal.model.numbers import counted, listed
+from portal.model.problems import Problem
+from portal.read import codes
+from portal.read.grid import CUT_SHORT, FLAW, GRID, SHIFTED, Sheet, letter
+from portal.read.headers import Header, with_unit
+from portal.read.headings import Heading, bare_unit
+from portal.read.labels import Label, labels_in, lot_in_title
+from portal.read.names import TELLING_WORDS, row_kind, told_kind
+from portal.read.rows import NUMBER_LIKE, Numbers, Rows, starts
+from portal.read.words import is_missing
+
+Mask = NDArray[np.bool_]
+
+_WORDY = rf"(?i)^\D*$|^\D*[:：(（=]|^#\s|^lot |\p{{L}}\S*\s+\S+\s+\S|(?:^|\s)(?:{'|'.join(sorted(TELLING_WORDS))})\b"
+_MOST_PROBLEMS = 10_000
+
+
+@dataclass
+class Table:
+    sheet: Sheet
+    line: int
+    """Of the header."""
+    headings: dict[int, Heading]
+    cells: pl.DataFrame
+    """GRID."""
+    labels: list[Label] = field(default_factory=list)
+    """Those of its sheet, wherever they stand."""
+    problems: list[Problem] = field(default_factory=list)
+    upright: bool = True
+
+    def __post_init__(self) -> None:
+        self.index()
+
+    def index(self) -> None:
+        of_cells = self.cells["row"].to_numpy()
+        self.first = starts(of_cells)
+        self.rows: Numbers = of_cells[self.first]
+        self.at = np.cumsum(self.first) - 1  # each cell's place in `rows`
+        self.cols: Numbers = self.cells["col"].to_numpy()
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def places(self, column: int) -> NDArray[np.int64]:
+        """For each row, where its cell of that column is in `cells`, or -1."""
+        found, own = np.full(len(self), -1), np.flatnonzero(self.cols == column)
+        found[self.at[own]] = own
+        return found
+
+    def take(self, places: NDArray[np.int64], what: str = "text") -> pl.Series:
+        picks = pl.Series(np.maximum(places, 0))
+        absent = np.flatnonzero(places < 0)
+        return self.cells[what].gather(picks.scatter(absent, None) if len(absent) else picks)
+
+    def keep(self, cells: Mask) -> None:
+        if not cells.all():
+            self.cells = self.cells.filter(cells)
+            self.index()
+
+    def column_of(self, name: str) -> int | None:
+        ranked = [(heading.rank, c) for c, heading in self.headings.items() if heading.field == name]
+        return min(ranked)[1] if ranked else None
+
+    def add_column(self, heading: Heading, labels: Sequence[Label], which: NDArray[np.int64]) -> None:
+        """Gives each row the label that `which` picks for it; -1 picks none."""
+        column = max(*self.headings, 0, int(self.cols.max())) + 1
+        self.headings[column] = heading
+        picked = pl.DataFrame([label.cell for label in labels], GRID, orient="row")[which[which >= 0]]
+        added = picked.with_columns(row=pl.Series(self.rows[which >= 0]), col=pl.lit(column, pl.Int32))
+        self.cells = pl.concat([self.cells, added]).sort("row", "col")
+        self.index()
+
+
+def table_under(rows: Rows, header: Header, end: int, keys: Sequence[str], upright: bool = True) -> Table:
+    """`keys` name the columns that a row of data fills, the surest first."""
+    cells = rows.between(header.last, end)
+    table = Table(rows.sheet, header.line, dict(header.headings), cells, upright=upright)
+    table.keep(~cells.select(col("across") | is_missing(col("text"))).to_series().to_numpy())
+    if table.cells["down"].any():  # the lower half of a row that is two rows high
+        table.keep(np.bincount(table.at, ~table.cells["down"].to_numpy())[table.at] > 0)
+    if len(table) and not rows.sheet.header_rows:
+        _set_aside(rows, table, keys)
+        _check_widths(table, header)
+    for column in set(np.unique(table.cols).tolist()) - table.headings.keys():
+        name = f"(column {letter(column)})" if upright else "(row with no name)"
+        table.headings[column] = Heading(name, name)
+    return table
+
+
+def _set_aside(rows: Rows, table: Table, keys: Sequence[str]) -> None:
+    key = next((column for name in keys if (column := table.column_of(name)) is not None), -1)
+    firsts, keyed = np.flatnonzero(table.first), table.places(key)
+    leads = np.where(keyed < 0, firsts, keyed)
+    text = table.cells["text"]
+    wordy = text.gather(np.concatenate([leads, firsts])).str.contains(_WORDY).to_numpy().reshape(2, -1)
+    if not wordy.any() and keyed[0] >= 0:
+        return
+    # In these columns words are data.
+    worded = [c for c, h in table.headings.items() if h.field in ("characteristic", "location") or h.known]
+    suspect = wordy[0] & (~np.isin(table.cols[leads], worded) | (np.bincount(table.at) < 3))
+    numbers = text.str.contains(NUMBER_LIKE).to_numpy() & (table.cols != key)
+    has_number = np.bincount(table.at, numbers) > 0
+    plain_keys = ((keyed >= 0) & ~wordy[0]).any()
+    lead_texts, aside = text.gather(leads), np.zeros(len(table), bool)
+    for at, lead in zip(np.flatnonzero(suspect), lead_texts.filter(suspect).to_list(), strict=True):
+        column = int(table.cols[leads[at]])
+        heading = table.headings.get(column, Heading("", ""))
+        if column in worded and heading.field:
+            aside[at] = _is_label(rows, lead, keys)
+        elif row_kind(lead) and (len(lead) > 1 or plain_keys) or _is_label(rows, lead, keys):
+            aside[at] = True
+        elif not has_number[at] and (plain_keys or keyed[at] < 0) and not (heading.known and key < 0):
+            aside[at] = heading.field != "lot" or column == key or not lot_in_title(lead)
+    totals = np.flatnonzero(wordy[1] & (firsts != leads) & ~np.isin(table.cols[firsts], worded))
+    told = [at for at, first in zip(totals, text.gather(firsts[totals]).to_list(), strict=True) if told_kind(first)]
+    aside[told if len(told) * 2 <= len(table) else []] = True
+    if key >= 0 and (keyed >= 0).any():
+        aside |= _unnamed_limits(table, keys, keyed, aside)
+    _drop(rows, table, aside, lead_texts)
+
+
+def _is_label(rows: Rows, text: str, keys: Sequence[str]) -> bool:
+    name = re.split("[:：]", text)[0]
+    return text.endswith((":", "：")) or rows.vocabulary(text).field in keys or rows.vocabulary(name).field == "lot"
+
+
+def _unnamed_limits(table: Table, keys: Sequence[str], keyed: NDArray[np.int64], aside: Mask) -> Mask:
+    """The rows above the first serial that say nothing of what they are about."""
+    naming = [c for c, heading in table.headings.items() if heading.field in (*keys, "characteristic")]
+    named = np.bincount(table.at, np.isin(table.cols, naming)) > 0
+    return ~named & (np.cumsum((keyed >= 0) & ~aside) == 0)
+
+
+def _drop(rows: Rows, table: Table, aside: Mask, leads: pl.Series) -> None:
+    if not aside.any():
+        return
+    numbers = list(map(int, table.rows[aside][:_MOST_PROBLEMS]))
+    for row in numbers:
+        cells = rows.own(row)
+        units = {cell.col: unit for cell in cells if cell.col in table.headings and (unit := bare_unit(cell.text))}
+        if units and (row_kind(cells[0].text) == "unit" or len(units) == len(cells) > 1):
+            for column, unit in units.items():
+                table.headings[column] = with_unit(table.headings[column], unit, table.sheet.name, cells[0].line)
+        elif cells and not row_kind(cells[0].text):
+            table.labels += labels_in(rows, [row]) if table.upright else []
+    names = [name[:40] for name in dict.fromkeys(leads.filter(aside).to_list())]
+    skipped = counted(int(aside.sum()), "row" if table.upright else "column")
+    message = f"{skipped} of limits, summaries or remarks not taken as data: {listed(names)}."
+    table.problems.append(codes.ROWS_SKIPPED(message, sheet=table.sheet.name, row=rows[numbers[0]][0].line))
+    table.keep(~aside[table.at])
+
+
+def _check_widths(table: Table, header: Header) -> None:
+    """In separated text, a separator too many or too few moves every later cell into another column."""
+    if table.sheet.widths is None or not len(table):
+        return
+    widths = table.sheet.widths.to_numpy()
+    own, wanted = widths[table.rows - 1], int(widths[header.first - 1 : header.last].max())
+    if (own == wanted).all():
+        return
+    usual = max(wanted, int(np.bincount(own).argmax()))
+    overlong = np.bincount(table.at, table.cols >= wanted) > 0
+    overlong |= (own > usual) & (np.bincount(table.at, table.cols == max(table.headings)) > 0) & (usual > wanted)
+    mend = "Put quotation marks round a cell that holds the separator, such as a number with a decimal comma."
+    for row, width in zip(table.rows[overlong][:_MOST_PROBLEMS], own[overlong], strict=False):
+        message = f"The row has {width} cells and the header {wanted}, so its values may have shifted. {mend}"
+        table.problems.append(codes.ROW_OVERLONG(message, row=int(row)))
+    flaw = pl.when(pl.Series(overlong[table.at])).then(pl.lit(SHIFTED, FLAW)).otherwise("flaw")
+    uneven = ~overlong & (own != wanted) & (own != np.bincount(own).argmax())
+    if len(table) and own[-1] < wanted and table.rows[-1] == len(widths) and (own[:-1] >= wanted).all():
+        uneven[-1] = True
+        flaw = pl.when(pl.int_range(pl.len()) == pl.len() - 1).then(pl.lit(CUT_SHORT, FLAW)).otherwise(flaw)
+    if uneven.any():
+        which = counted(int(uneven.sum()), "row")
+        message = f"{which}, from this one on, with another number of cells than the header's {wanted}. Check them."
+        table.problems.append(codes.ROW_UNEVEN(message, row=int(table.rows[uneven][0])))
+    table.cells = table.cells.with_columns(flaw=flaw)

@@ -1,0 +1,57 @@
+"""Values that are written outside the table, such as "Lot: L7"."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+from portal.read.headings import Heading, bare_unit
+from portal.read.rows import Cell, Rows, has_colon
+from portal.read.words import NOTHING
+
+_LONGEST = 500
+_APART = re.compile(r"\s{2,}|[\n\t|;；，]|,\s+|\s+[-–—]\s+(?=\D+[:：])|\s+(?=[^\W\d]+[:：])(?<=\d\s)")
+_PAIR = re.compile(r"#*\s*([^:：=]+?)\s*[:：=]\s*(.+)")
+_IN_TITLE = re.compile(
+    r"(?i)(?<!copper )(?<!cu )(?<!tim )(?<!material )(?<!machining )(?<!braze )"
+    r"(?:\b(?:lot|batch|charge)\b(?:[ -]?(?:no|nr|number)\b\.?)?|(?<!材)批号|批次号?)\s*[:：#]?\s*"
+    r"((?=[\w./-]*\d)\w(?:[\w./-]*\w)?)(?![\w./-]*\s*(?:,|&|and|to|of)\s*\w*\d)"
+)
+
+
+@dataclass(frozen=True)
+class Label:
+    heading: Heading
+    cell: Cell
+    doubtful: bool = False
+    """More numbers follow it, so it may be a limit."""
+
+
+def labels_in(rows: Rows, numbers: Iterable[int]) -> list[Label]:
+    found = [label for row in numbers for label in _in_row(rows, rows.own(row))]
+    return [label for label in found if label.cell.text.lower() not in NOTHING]
+
+
+def lot_in_title(text: str) -> str | None:
+    return match[1] if len(text) < _LONGEST and (match := _IN_TITLE.search(text)) else None
+
+
+def _in_row(rows: Rows, cells: list[Cell]) -> Iterator[Label]:
+    for place, cell in enumerate(cells):
+        heading, rest = rows.heading(cell), cells[place + 1 :]
+        if heading.recognised and rest and not has_colon(rest[0]) and not rows.heading(rest[0]).recognised:
+            if rest[1:] and (unit := bare_unit(rest[1].text)):
+                heading = replace(heading, unit=unit)
+            yield Label(heading, rest[0], doubtful=any(map(rows.is_number, rest[1:2])))
+        elif len(cell.text) < _LONGEST:
+            yield from _in_cell(rows, cell)
+
+
+def _in_cell(rows: Rows, cell: Cell) -> Iterator[Label]:
+    for part in _APART.split(re.sub(r"([:：])\s+", r"\1", cell.text)):
+        if (pair := _PAIR.fullmatch(part)) and (heading := rows.vocabulary(pair[1])).recognised:
+            value = lot_in_title(f"lot {pair[2]}") if heading.field == "lot" and "(" in pair[2] else None
+            yield Label(heading, cell._replace(text=value or pair[2]))
+        elif (lot := lot_in_title(part)) and (heading := rows.vocabulary("lot")).field:
+            yield Label(replace(heading, rank=1000), cell._replace(text=lot))
