@@ -1,10 +1,15 @@
-"""Made-up lots on the starter specs, for the scorecard's tests and its benchmark."""
+"""Made-up lots on the starter specs, for the scorecard's tests and its benchmark, and ways to read a page."""
 
+import re
+from html import unescape
 from importlib.resources import files
 
 import numpy as np
 
-from tests.workspaces import RECEIPTS, write
+import portal
+from portal.render.audience import BUYER
+from portal.render.lot import lot_views
+from tests.workspaces import RECEIPTS, TODAY, write
 
 PLATE_HEADER = (
     "serial,lot,leak (mbar*L/s),test_pressure (bar),proof_pressure (bar),flow (L/min),flow_dp (kPa),"
@@ -68,3 +73,24 @@ def board_lot(root, size, locations=3, seed=1):
     made = {f"records/acme/B1-{name}.csv": text for name, text in (("final", final), ("line", line), ("lot", whole))}
     receipts = f"{RECEIPTS}acme,B1,GB-8,A,{size},2026-09-01\n"
     return write(root, made | {"specs/board.toml": starter("gpu-board"), "receipts/receipts.csv": receipts})
+
+
+def view_of(root, lot=None, audience=None):
+    """Of that lot, or of the only one."""
+    views = lot_views(portal.assess(root, as_of=TODAY), audience or BUYER)
+    (view,) = (view for (_, name), view in views.items() if lot in (None, name))
+    return view
+
+
+def words(html):
+    return " ".join(unescape(re.sub(r"<svg.*?</svg>|<[^>]*>", " ", html)).split())
+
+
+def section(html, name):
+    """From the heading with this id to the next."""
+    return html.partition(f'<h2 id="{name}">')[2].partition("<h2")[0]
+
+
+def rows_of(html):
+    rows = (re.findall(r"<td.*?</td>", row, re.DOTALL) for row in re.findall(r"<tr.*?</tr>", html, re.DOTALL))
+    return [[words(cell) for cell in cells] for cells in rows if cells]

@@ -18,7 +18,7 @@ Shape = Literal["circle", "square", "triangle", "diamond"]
 Align = Literal["start", "middle", "end"]
 
 HALF, FULL = 340, 700
-LETTER_WIDTH = 5.8
+LETTER_WIDTH = 6.3
 
 _SHAPES = {
     "circle": "h.01",

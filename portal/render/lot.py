@@ -13,7 +13,7 @@ from polars import col
 
 from portal.assessment import Assessment
 from portal.conform import codes
-from portal.conform.questions_kinds import KINDS
+from portal.conform.questions_kinds import BIASED, KINDS
 from portal.ledger.codes import DECISION_STALE
 from portal.ledger.standing import Standing, finding_marks, marks, standings
 from portal.ledger.state import Complaint
@@ -75,7 +75,7 @@ def lot_views(assessment: Assessment, audience: Audience = BUYER) -> dict[Key, L
     receipts = _rows(
         workspace.receipts.drop_nulls("received").select(*LOT, "received", "quantity", "po", "kind").sort("received")
     )
-    statistics, samples = _rows(assessment.statistics), _rows(assessment.samples)
+    samples = _rows(assessment.samples)
     released = col("id").is_in(list(ledger.released_questions))
     questions = _rows(assessment.questions.with_columns(released=released).filter(col("released") | internal))
     findings, marked = _rows(_findings(assessment, internal)), _rows(marks(ledger, assessment.lots, assessment.checks))
@@ -89,6 +89,8 @@ def lot_views(assessment: Assessment, audience: Audience = BUYER) -> dict[Key, L
         supplier_name = workspace.supplier_name(supplier)
         judged_by = f"{spec.part} revision {spec.revision}" if spec else "no spec"
         footer = f"Lot {name} · {supplier_name} · {judged_by} · {'buyer' if internal else 'supplier'}’s copy"
+        # The paired plot is the question about bias as a picture, so it is released with it.
+        shows_bias = internal or any(question["code"] == BIASED.code for question in questions[key])
         return LotView(
             page=Page(masthead, names.lot(*key), f"Lot {name}, {supplier_name}: {lot['verdict']}", footer),
             links=Links(
@@ -99,14 +101,14 @@ def lot_views(assessment: Assessment, audience: Audience = BUYER) -> dict[Key, L
                 fleet=FLEET if internal else None,
             ),
             supplier_name=supplier_name,
+            timezone=workspace.settings.timezone,
             lot=lot,
             spec=spec,
             receipts=receipts[key],
             units=units(key),
             checks=checks(key),
             attempts=attempts(key),
-            statistics=statistics[key],
-            samples=samples[key],
+            samples={sample["characteristic"]: sample for sample in samples[key]},
             gpus=gpus(key),
             fleet=fleet.get(lot["part"]) if gpus(key).height else None,
             findings=findings[key],
@@ -115,7 +117,7 @@ def lot_views(assessment: Assessment, audience: Audience = BUYER) -> dict[Key, L
             marks=marked[key],
             complaints=tuple(_noted(complaint, assessment) for complaint in beside.complaints),
             problems=problems[key],
-            process=processes[key],
+            process=processes[key] if shows_bias else replace(processes[key], retests=()),
             service=services.get(key),
         )
 
@@ -126,10 +128,11 @@ def lot_views(assessment: Assessment, audience: Audience = BUYER) -> dict[Key, L
 
 
 def lot_html(view: LotView, *, pdf: bool = False) -> str:
+    indices = len(view.process.indices)
     if pdf:
         view = replace(view, process=_capability_in_brief(view.process), service=_service_in_brief(view.service))
     parts = {"readings": Readings(view), "burnin": Burnin(view), "question_kinds": KINDS, "causes": CAUSES}
-    return render("lot.html.j2", view=view, pdf=pdf, **parts)
+    return render("lot.html.j2", view=view, pdf=pdf, more_indices=indices > len(view.process.indices), **parts)
 
 
 def lot_pdf(view: LotView) -> bytes:

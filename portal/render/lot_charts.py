@@ -25,7 +25,9 @@ def strip(description: str, readings: pl.DataFrame, low: Value, high: Value, *, 
     """Readings against their limits. `step` is the gauge's, and what lies outside the limits is shaded."""
     values = readings["value"].to_numpy()
     ends = [float(values.min()), float(values.max())]
-    log = ends[0] > 0 and (log or (low is None and (high or 0) > 30 * float(np.median(values))))
+    decades_below = ends[0] > 0 and low is None and (high or 0) > 30 * float(np.median(values))
+    if log := (log or decades_below) and ends[1] > 0 and all(limit is None or limit > 0 for limit in (low, high)):
+        ends[0] = float(values[values > 0].min())  # a zero is drawn at the axis's end
     from_zero = low is None and ends[0] >= 0 and ends[0] < 0.75 * (high or 0)
     x = _with_room(axis([*ends, low, high], log=log, zero=from_zero and not log, ticks=3), low, high)
     limits = [(limit, figure(limit, 8)) for limit in dict.fromkeys((low, high)) if limit is not None]
@@ -38,6 +40,8 @@ def strip(description: str, readings: pl.DataFrame, low: Value, high: Value, *, 
     factory, failed = col("source") == "factory", col("status") == "fail"
     exact, bounds = (readings.filter(factory, ~failed, col("bound").is_null() == plain) for plain in (True, False))
     failures, edges = readings.filter(failed), _edges(x, step)
+    if bounds.height and bounds.height + exact.height >= _FEWEST_FOR_BARS:
+        bounds = pl.concat([bounds, exact])  # drawn first, so that the bounds show on top of the exact values' bars
     series: list[tuple[Ink, pl.DataFrame]] = [("muted", bounds), ("series", exact), ("bad", failures)]
     tallest = max(int(_counts(frame["value"], edges).max()) for _, frame in series)
     for ink, frame in series:
@@ -70,7 +74,7 @@ def _clear_of(x: Axis, limits: list[tuple[float, str]]) -> tuple[tuple[float, st
     taken = list(limits)
     for at, text in x.ticks:
         gaps = (STRIP_WIDTH * abs(x.share(at) - x.share(to)) - LETTER_WIDTH * len(text + its) / 2 for to, its in taken)
-        if min(gaps, default=math.inf) > 14:
+        if min(gaps, default=math.inf) > 6:
             taken.append((at, text))
     return tuple(taken[len(limits) :])
 
@@ -85,7 +89,7 @@ def _edges(x: Axis, step: float = 0) -> list[float]:
 
 
 def _counts(values: pl.Series, edges: Sequence[float]) -> np.typing.NDArray[np.int64]:
-    return np.histogram(values.to_numpy(), edges)[0]
+    return np.histogram(values.to_numpy().clip(edges[0], edges[-1]), edges)[0]
 
 
 def _bars(
@@ -105,7 +109,9 @@ def _bars(
 
 def _thinned(x: Axis, values: pl.Series, places: int = 70) -> list[float]:
     """One value for each place along the axis that has any."""
-    scaled, ends = (values.log10(), np.log10([x.low, x.high])) if x.log else (values, np.array([x.low, x.high]))
+    scaled, ends = (
+        (values.clip(x.low).log10(), np.log10([x.low, x.high])) if x.log else (values, np.array([x.low, x.high]))
+    )
     return values.filter((scaled * places / float(ends[1] - ends[0])).floor().is_first_distinct()).to_list()
 
 

@@ -102,7 +102,13 @@ class Readings:
     def lines(self) -> list[Line]:
         """Worst first, else in the spec's order."""
         lines = [
-            Line(name, self.view.label(name), _terms(c), *self._result(name, c), list(self._spreads(name, c)))
+            Line(
+                name,
+                self.view.label(name),
+                _terms(c, self.view.samples.get(name)),
+                *self._result(name, c),
+                list(self._spreads(name, c)),
+            )
             for name, c in self.characteristics.items()
         ]
         full = [spread for line in lines for spread in line.spreads if len(spread.figures) > 1]
@@ -111,21 +117,24 @@ class Readings:
             spread.figures = figures
         return sorted(lines, key=lambda line: _RANKS[line.status])
 
+    @property
+    def longest_figure(self) -> int:
+        return max((len(text) for line in self.lines for spread in line.spreads for text in spread.figures), default=0)
+
     def _result(self, name: str, characteristic: Characteristic) -> tuple[str, str]:
         view, own = self.view, self.view.checks.filter(characteristic=name)
         failed, lacking, marginal = (own.filter(status=status).height for status in ("fail", "incomplete", "pass"))
         if characteristic.per == "sample":
-            plan = next(sample for sample in view.samples if sample["characteristic"] == name)
+            plan = view.samples[name]
             status = "fail" if failed and characteristic.critical else plan["status"]
-            told = f"{plan['failed']:,} of {plan['tested']:,} fail; {plan['severity']} plan"
-            return status, f"{told}: take {plan['sample_size']:,}, accept {plan['accept']:,}"
+            return status, f"{plan['tested']:,} tested, {plan['failed']:,} failed"
         if characteristic.per == "lot":
             return ("fail" if failed else "incomplete" if lacking else "pass"), "marginal" if marginal else ""
         lacking = own.filter(status="incomplete")["serial"].count() + view.lot["missing"]
         total = view.recorded + view.lot["missing"]
         counts = (
             (failed, f"of {total:,}"),
-            (lacking, "not shown" if failed else f"of {total:,}"),
+            (lacking, "incomplete" if failed else f"of {total:,}"),
             (marginal, "marginal"),
         )
         remark = ", ".join(f"{count:,} {words}" for count, words in counts if count)
@@ -136,9 +145,9 @@ class Readings:
     def _spreads(self, name: str, characteristic: Characteristic) -> Iterator[Spread]:
         readings = self._judged[name]
         if readings.is_empty() or characteristic.kind != "number":
-            words = readings.sort(_WORST_FIRST, "word")["word"].drop_nulls().unique(maintain_order=True).to_list()
+            found = readings.sort(_WORST_FIRST, "word")["word"].drop_nulls().unique(maintain_order=True).to_list()
             yield Spread(
-                characteristic.requirement(), None, words=listed(words, 4), failing=("fail" in readings["status"],)
+                characteristic.requirement(), None, words=listed(found, 4), failing=("fail" in readings["status"],)
             )
             return
         groups = readings.sort(_WORST_FIRST, "location", maintain_order=True).partition_by("min", "max", as_dict=True)
@@ -152,20 +161,29 @@ class Readings:
             words = _tally(group["value"]) if characteristic.unit == "count" else None
             log = characteristic.scale == "log"
             chart = None if words else lot_charts.strip(description, group, low, high, log=log, step=step)
-            ranked = group.sort("value", "serial")
-            rows = [ranked.row(at, named=True) for at in ((0, group.height // 2, -1) if group.height > 1 else (0,))]
-            figures = [self.shown(row) or "" for row in rows]
-            if group.height > 1 and not any(ranked["bound"][(group.height - 1) // 2 : group.height // 2 + 1]):
-                figures[1] = digits.text(float(ranked.select(col("value").median()).item()), (low, high))
-            serials, failing = tuple(row["serial"] for row in rows), tuple(row["status"] == "fail" for row in rows)
-            yield Spread(required, where, chart, words, tuple(figures), serials, failing)
+            yield Spread(required, where, chart, words, *self._extremes(group, digits))
+
+    def _extremes(
+        self, readings: pl.DataFrame, digits: Digits
+    ) -> tuple[tuple[str, ...], tuple[str | None, ...], tuple[bool, ...]]:
+        """Of the factory's gauge alone, but for the buyer's re-tests that fail."""
+        own = (col("source") == "factory") | (col("status") == "fail") | (col("source") != "factory").all()
+        ranked = readings.filter(own).sort("value", "serial")
+        count = ranked.height
+        rows = [ranked.row(at, named=True) for at in ((0, count // 2, -1) if count > 1 else (0,))]
+        figures, failing = [self.shown(row) or "" for row in rows], [row["status"] == "fail" for row in rows]
+        lower = ranked.row((count - 1) // 2, named=True)
+        if count > 1 and not (lower["bound"] or rows[1]["bound"]):
+            figures[1] = digits.text((lower["value"] + rows[1]["value"]) / 2, (lower["min"], lower["max"]))
+            failing[1] &= lower["status"] == "fail"
+        return tuple(figures), tuple(row["serial"] for row in rows), tuple(failing)
 
     @property
     def exception_count(self) -> int:
         return self.view.checks.height
 
     def exceptions(self, most: int | None = None, *, grouped: bool = False) -> list[Row]:
-        """Failures first, by serial or `grouped`. Where not all fit, every characteristic gets its turn, with its worst readings."""
+        """Failures first, by serial or `grouped`. Where not all fit, each characteristic gives its worst in turn."""
         checks = self.view.checks.sort(_WORST_FIRST, ~col("critical"), margin(), "serial", "characteristic")
         turn = pl.int_range(pl.len()).over("characteristic", "status")
         chosen = checks.sort((col("status") == "pass"), turn, maintain_order=True).head(most or checks.height)
@@ -282,7 +300,8 @@ def _tally(values: pl.Series) -> str | None:
     return ", ".join(f"{figure(value, 8)} in {counted(count, 'reading')}" for value, count in counts)
 
 
-def _terms(characteristic: Characteristic) -> str:
-    per = {"lot": "per lot", "sample": "sampled"}.get(characteristic.per)
+def _terms(characteristic: Characteristic, plan: Row | None) -> str:
+    sample = plan and f"{plan['severity']} sample of {plan['sample_size']:,}, up to {plan['accept']:,} may fail"
+    per = "per lot" if characteristic.per == "lot" else sample
     terms = (characteristic.clause and f"clause {characteristic.clause}", characteristic.critical and "critical", per)
     return " · ".join(term for term in terms if isinstance(term, str) and term)

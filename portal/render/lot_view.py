@@ -9,6 +9,7 @@ from typing import Any
 
 import polars as pl
 
+from portal.ledger.entries import DISPOSITIONS
 from portal.ledger.standing import Ruling
 from portal.model.numbers import counted
 from portal.model.problems import Problem, place
@@ -49,6 +50,7 @@ class LotView:
     page: Page
     links: Links
     supplier_name: str
+    timezone: str
     lot: Row
     spec: Spec | None
     receipts: list[Row]
@@ -56,8 +58,7 @@ class LotView:
     checks: pl.DataFrame
     """Only those that did not pass, or only just."""
     attempts: pl.DataFrame
-    statistics: list[Row]
-    samples: list[Row]
+    samples: dict[str, Row]
     gpus: pl.DataFrame
     """Every run's, with the `cause` and `owner` of the finding that explains a flag."""
     fleet: Baseline | None
@@ -77,6 +78,12 @@ class LotView:
     @property
     def recorded(self) -> int:
         return int(self.lot["passed"] + self.lot["failed"] + self.lot["incomplete"])
+
+    @property
+    def decided(self) -> bool:
+        """Somebody has acted on this verdict, so its next action is history."""
+        dispositions = [ruling for ruling in self.rulings if ruling.decision.action in DISPOSITIONS]
+        return bool(dispositions) and not any(ruling.stale for ruling in dispositions)
 
     @property
     def orders(self) -> list[str]:
@@ -103,12 +110,11 @@ class LotView:
         return [(who, " ".join(sentences)) for who, sentences in steps.items() if sentences]
 
     @property
-    def evidence_until(self) -> dt.date | None:
-        """The day of the latest fact. Today's date would have every page written again each night."""
-        times = (*self.attempts["tested_at"].top_k(1), *self.gpus["run_started"].top_k(1))
-        days = [time.date() for time in times if time] + [receipt["received"] for receipt in self.receipts]
-        days += [ruling.decision.on for ruling in self.rulings] + [c.closed or c.opened for c in self.complaints]
-        return max(days, default=None)
+    def last_tested(self) -> dt.date | None:
+        """This dates the scorecard. Today's date would have every page written again each night."""
+        times = pl.concat([self.attempts["tested_at"], self.gpus["run_started"]])
+        latest = times.dt.convert_time_zone(self.timezone).max()
+        return latest.date() if isinstance(latest, dt.datetime) else None
 
     def origin(self, row: Row) -> str:
         """Where a reading stands. The supplier's own folder goes without saying."""

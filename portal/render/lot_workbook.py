@@ -11,9 +11,12 @@ from polars import col
 
 from portal.conform.questions_kinds import KINDS
 from portal.model.numbers import listed
+from portal.model.tables import TIME
 from portal.model.units import pretty
+from portal.render.digits import Digits
 from portal.render.lot_readings import Readings
 from portal.render.lot_view import LotView
+from portal.render.process_views import LotProcess
 from portal.render.workbook import COUNT, PERCENT, Book
 
 _PLACE = {"file": "File", "sheet": "Sheet", "row": "Row"}
@@ -34,14 +37,14 @@ _READING = {
     "stated_unit": "Unit as written",
     "source": "Tested by",
     "result": "Supplier's claim",
-    "tested_at": "Tested (UTC)",
+    "tested_at": "Tested",
 }
 _ATTEMPT = {"attempt": "Attempt", "deciding": "Decides", "superseded": "Superseded", "station": "Station"}
 _GENEALOGY = {"copper_lot": "Copper lot", "machining_batch": "Machining batch", "joining_run": "Joining run"}
 _GPU = {
     "plate_serial": "Plate serial",
     "run": "Run",
-    "run_started": "Run started (UTC)",
+    "run_started": "Run started",
     "latest": "Latest result",
     "host": "Host",
     "slot": "Slot",
@@ -64,31 +67,32 @@ _GPU = {
     "file": "File",
 }
 _GPU_FORMATS = {_GPU[name]: "0.0" for name in ("r_mk_per_w", "z", "z_adjusted", "temp_c", "inlet_c", "power_w")}
+_ENDS = {"value": "", "low": ", 95% from", "high": ", 95% to", "bound": ", 95% lower bound"}
 _INDICES = {
-    f"{index.lower()}{end}": f"{index}{words}"
-    for index in ("Cp", "Cpk", "Pp", "Ppk")
-    for end, words in (("", ""), ("_low", ", 95% from"), ("_high", ", 95% to"), ("_bound", ", 95% lower bound"))
+    f"{name}{words}": (name.lower(), end) for name in ("Cp", "Cpk", "Pp", "Ppk") for end, words in _ENDS.items()
 }
-_STATISTICS = {"n": "Values", "bounds": "Bounds", "scale": "Scale", "mean": "Mean", "sigma_within": "Sigma within"}
-_STATISTICS |= {"sd": "Sigma overall", **_INDICES, "reason": "Why no index", "warning": "Warning"}
 
 
 @lru_cache(maxsize=1)  # the PDF carries the same workbook
 def lot_workbook(view: LotView) -> bytes:
     book, readings = Book(view.page.title), Readings(view)
     book.facts("Summary", f"Lot {view.lot['lot']}, {view.supplier_name}", _summary(view))
-    book.table("Characteristics", _characteristics(readings), dict.fromkeys(_INDICES.values(), "0.00"))
+    book.table("Characteristics", _characteristics(readings))
     cell = _PLACE | {"column": "Column"}
-    book.table("Exceptions", _headed(_exceptions(readings), _READING | {"marks": "Decision"} | cell))
+    book.table("Exceptions", _headed(_exceptions(readings), _READING | {"marks": "Decision"} | cell, view))
     book.table("Units", *_units(readings))
     attempts = _labelled(view.attempts, readings).sort("serial", "order", maintain_order=True)
-    book.table("Attempts", _headed(attempts, _READING | _ATTEMPT | cell))
+    book.table("Attempts", _headed(attempts, _READING | _ATTEMPT | cell, view))
     gpus = view.gpus.sort("run_order", "plate_serial", maintain_order=True)
-    book.table("Burn-in", _headed(gpus, _GPU), _GPU_FORMATS)
+    book.table("Burn-in", _headed(gpus, _GPU, view), _GPU_FORMATS)
+    book.table("Capability", _capability(view.process), dict.fromkeys(_INDICES, "0.00"))
+    book.table("Yield by step", _yields(view.process), {"First-pass yield": PERCENT})
     return book.save()
 
 
-def _headed(frame: pl.DataFrame, headers: dict[str, str]) -> pl.DataFrame:
+def _headed(frame: pl.DataFrame, headers: dict[str, str], view: LotView) -> pl.DataFrame:
+    """Times go back to the workspace's zone, so that they read as they do in the files."""
+    frame = frame.with_columns(col(TIME).dt.convert_time_zone(view.timezone))
     return frame.select(col(name).alias(header) for name, header in headers.items() if name in frame.columns)
 
 
@@ -122,8 +126,9 @@ def _summary(view: LotView) -> Iterator[tuple[Any, ...]]:
         serials = f" Serials: {listed(question['serials'], 200)}." if question["serials"] else ""
         yield f"Question {question['id']}", f"{KINDS[question['code']].title}. {question['message']}{serials}"
     yield from _under("Problems", [": ".join(filter(None, (p.place, p.message))) for p in view.problems])
+    yield "Times are in", view.timezone
     yield "Digest of the readings (SHA-256)", lot["digest"]
-    yield "Evidence up to", view.evidence_until
+    yield "Last tested", view.last_tested
     yield (
         "Copy",
         f"{'Buyer' if view.internal else 'Supplier'}'s" + (f", from {masthead.buyer}" if masthead.buyer else ""),
@@ -137,25 +142,33 @@ def _under(label: str, texts: list[str]) -> Iterator[tuple[str | None, str]]:
 
 
 def _characteristics(readings: Readings) -> pl.DataFrame:
-    statistics = {row["characteristic"]: row for row in readings.view.statistics}
-    rows = [
-        {
-            "Characteristic": line.label,
-            "Status": line.status,
-            "Remark": line.remark or None,
-            "Required": c.requirement(),
-            "Min": c.min,
-            "Max": c.max,
-            "Unit": pretty(c.unit) or None,
-            "Per": c.per,
-            "Critical": c.critical,
-            "Clause": c.clause,
-            **{header: statistics.get(line.name, {}).get(name) for name, header in _STATISTICS.items()},
-        }
-        for line in readings.lines
-        for c in [readings.characteristics[line.name]]
-    ]
-    return pl.DataFrame(rows, infer_schema_length=None) if rows else pl.DataFrame(schema={"Characteristic": pl.String})
+    headers = ("Characteristic", "Status", "Remark", "Required", "Min", "Max", "Unit", "Per", "Critical", "Clause")
+    rows = []
+    for line in readings.lines:
+        c = readings.characteristics[line.name]
+        limits = (c.requirement(), c.min, c.max, pretty(c.unit) or None)
+        rows.append((line.label, line.status, line.remark or None, *limits, c.per, c.critical, c.clause))
+    return _frame(headers, rows)
+
+
+def _capability(process: LotProcess) -> pl.DataFrame:
+    figures = ("Characteristic", "Required", "Values", "Scale", "Mean", "Sigma within", "Sigma overall")
+    rows = []
+    for row in process.indices:
+        scale = "log: geometric mean, sigmas in decades" if row.gauge.log else "linear"
+        indices = (getattr(getattr(row.capability, name, None), end, None) for name, end in _INDICES.values())
+        spread = (row.mean, row.sigma_within, row.sd)
+        rows.append((row.gauge.label, row.requirement, row.n, scale, *spread, *indices, row.reason, row.warning))
+    return _frame((*figures, *_INDICES, "Why no index", "Caution"), rows)
+
+
+def _yields(process: LotProcess) -> pl.DataFrame:
+    rows = [(step.name, step.judged, step.judged - step.first_pass, step.share) for step in process.steps]
+    return _frame(("Step", "Units judged", "Failed", "First-pass yield"), rows)
+
+
+def _frame(headers: tuple[str, ...], rows: list[Any]) -> pl.DataFrame:
+    return pl.DataFrame(rows, schema=headers, orient="row", infer_schema_length=None)
 
 
 def _labelled(frame: pl.DataFrame, readings: Readings) -> pl.DataFrame:
@@ -187,11 +200,11 @@ def _units(readings: Readings) -> tuple[pl.DataFrame, dict[str, str]]:
     )
     first = {"serial": "Serial", "status": "Status", "shipped": "Shipped", "quarantine": "Quarantine"}
     first |= {"failed": "Fails", "lacking": "Lacks"}
-    last = {"marginal": "Marginal", "first_pass": "Passed first time", **_GENEALOGY, "tested_at": "First tested (UTC)"}
+    last = {"marginal": "Marginal", "first_pass": "Passed first time", **_GENEALOGY, "tested_at": "First tested"}
     last |= _PLACE
     values: dict[str, str] = {}
     for name in readings.of_units:
-        unit, digits = pretty(readings.characteristics[name].unit), readings.digits[name]
+        unit = pretty(readings.characteristics[name].unit)
         own = readings.unit_values.filter(characteristic=name)
         header = f"{labels[name]} ({unit})" if unit else labels[name]
         header += f" [{name}]" if header in (*first.values(), *last.values(), *values.values()) else ""
@@ -200,13 +213,12 @@ def _units(readings: Readings) -> tuple[pl.DataFrame, dict[str, str]]:
         values |= dict.fromkeys(columns, f"{header}, bound") | {f"{name}: value": header}
         own = own.select("serial", **columns, **{f"{name}: value": reading})
         units = units.join(own, on="serial", how="left", maintain_order="left")
-        # One digit more than the gauge gave, where there is one, so that a converted value near a limit shows its side.
-        decimals = f"0.{'0' * digits.decimals}" if digits.decimals else "0"
-        formats[header] = (
-            f"0.{'0' * max(digits.decimals, 1)}#E+00"
-            if digits.exponent
-            else f"{decimals}##"
-            if digits.decimals
-            else "General"
-        )
-    return _headed(units, first | values | last), formats
+        formats[header] = _number_format(readings.digits[name])
+    return _headed(units, first | values | last, view), formats
+
+
+def _number_format(digits: Digits) -> str:
+    """The gauge's digits, and more where a converted value has them, so that one near a limit shows its side."""
+    if digits.exponent:
+        return "0.00E+00"
+    return f"0.{'0' * digits.decimals}??" if digits.decimals else "General"
