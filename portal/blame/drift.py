@@ -43,8 +43,8 @@ def drift(gpus: pl.DataFrame) -> Drift:
     plates = _changes(results, runs)
     sigma = plates.select(MAD_TO_SIGMA * (_OWN - _OWN.median()).abs().median()).item() or 0
     sigma = max(sigma, _REPEATABILITY_K * kelvin)
-    lots = plates.drop_nulls("plate_lot").group_by(_LOT)
-    lots = lots.agg(_CHANGE.median(), _OWN.median(), plates=pl.len(), hosts=col("site").n_unique())
+    by_lot = plates.drop_nulls("plate_lot").group_by(_LOT)
+    lots = by_lot.agg(_CHANGE.median(), _OWN.median(), plates=pl.len(), hosts=col("site").n_unique())
     # Plates on one host share its inlet sensor, so a lot has as many observations as hosts.
     needed = (bar(_RISK, lots.height) * 1.25 * sigma / col("hosts").sqrt()).clip(MATTERS_K * kelvin)
     lots = lots.with_columns(rising=(needed <= _OWN) & (col("hosts") >= FEWEST_HOSTS))

@@ -134,7 +134,8 @@ def _limits(run: pl.DataFrame) -> Iterator[Problem]:
 
 def _analyse(gpus: pl.DataFrame, full_run: str | None) -> _Analysis:
     heat, held, offsets = np.zeros(gpus.height), np.zeros(gpus.height, bool), np.zeros(gpus.height)
-    findings, slot_offsets, centre, scale = {}, {}, 0.0, 1.0
+    findings: dict[tuple[object, ...], Finding] = {}
+    slot_offsets, centre, scale = {}, 0.0, 1.0
     if gpus.height >= FEWEST_GPUS:
         fleet = Fleet(gpus)
         diagnosis = diagnose(fleet)

@@ -248,7 +248,9 @@ class _Lot:
             if name not in self._numbers or (wanted := self.spec.characteristics[name]).at:
                 continue
             hot = self._numbers[name].filter("hot")["value"].to_numpy()
-            sides: dict[Side, float | None] = {"max": wanted.max} | ({} if wanted.min is None else {"min": wanted.min})
+            sides: dict[Side, float | None] = {"max": wanted.max}
+            if wanted.min is not None:
+                sides["min"] = wanted.min
             for side, present in sides.items():
                 limits = tighter_limits(name, side, present, hot, good)
                 expected = side == "max" and self._role(name) is not None and len(hot) > 0

@@ -13,7 +13,7 @@ from portal.blame.fit import Equations, Noise
 from portal.blame.groups import HOST, LOT, LOT_SLOT, Fleet, Floats, Group, Indices, Partition, bar
 
 _ROUNDS = 10
-_SHORTLIST = 500  # new groups a round; a later round takes up the rest
+_SHORTLIST = 200  # new groups a round; a later round takes up the rest
 _SCREEN = 0.7  # a group is shortlisted at this share of its bar
 # A cool group is worth knowing, or it would make the rest look hot. Of two equal stories, tell the hot one.
 _COOL_COST = 3.0
@@ -89,18 +89,28 @@ def _noise(fleet: Fleet, model: Model, tamed_residuals: Floats) -> Noise:
 
 
 def _shortlist(fleet: Fleet, model: Model, values: Floats, noise: Noise) -> list[Group]:
-    """The model's groups, then those that stand out with the model's shifts taken out or left in."""
-    views = [values - model.expected(fleet)]
+    """The model's groups, those that could take their place, and those that stand out in what is left."""
+    residuals = values - model.expected(fleet)
+    found = [*_shifted(fleet, residuals, noise), *_hot_in_slots(fleet, residuals, noise)]
+    strongest = sorted(np.argsort([-strength for strength, _ in found], kind="stable")[:_SHORTLIST])
+    shortlist = [shift.group for shift in model.shifts]
+    shortlist += [rival for shift in model.shifts for rival in _alike(fleet, shift.group)]
+    shortlist += [found[index][1] for index in strongest]
     if model.shifts:
-        views.append(values - model.level(fleet))
-    groups = {shift.group.key: shift.group for shift in model.shifts}
-    for residuals in views:
-        found = [*_shifted(fleet, residuals, noise), *_hot_in_slots(fleet, residuals, noise)]
-        new = [(strength, group) for strength, group in found if group.key not in groups]
-        strongest = sorted(np.argsort([-strength for strength, _ in new], kind="stable")[:_SHORTLIST])
-        for index in strongest:
-            groups.setdefault(new[index][1].key, new[index][1])
+        shortlist += [group for _, group in _hot_in_slots(fleet, values - model.level(fleet), noise)]
+    groups: dict[object, Group] = {}
+    for group in shortlist:
+        groups.setdefault(group.key, group)
     return list(groups.values())
+
+
+def _alike(fleet: Fleet, group: Group) -> Iterator[Group]:
+    """The groups that hold a third or more of this one."""
+    for kind, partition in fleet.kinds():
+        counts = np.bincount(partition.codes[group.rows], minlength=partition.count)[: partition.count]
+        for number in np.flatnonzero(3 * counts >= len(group.rows)):
+            if kind.fewest <= partition.sizes[number] < fleet.size:
+                yield fleet.group(kind, int(number))
 
 
 def _shifted(fleet: Fleet, residuals: Floats, noise: Noise) -> Iterator[tuple[float, Group]]:
@@ -110,7 +120,8 @@ def _shifted(fleet: Fleet, residuals: Floats, noise: Noise) -> Iterator[tuple[fl
         numbers, hosts = np.divmod(cells, fleet.hosts.count)
         information = np.bincount(numbers, counts - pooling[hosts] * counts**2)[: partition.count] / noise.plate**2
         information *= np.maximum(1 - partition.sizes / fleet.size, 1e-9)
-        strength = np.abs(partition.sums(weighed)) / np.sqrt(information) / bar(kind.risk, partition.count)
+        variance = information * (1 + information * noise.lot**2 * (kind is LOT))
+        strength = np.abs(partition.sums(weighed)) / np.sqrt(variance) / bar(kind.risk, partition.count)
         testable = (partition.sizes >= kind.fewest) & (partition.sizes < fleet.size)
         for number in np.flatnonzero(testable & (strength > _SCREEN)):
             yield strength[number], fleet.group(kind, int(number))

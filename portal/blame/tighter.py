@@ -44,7 +44,8 @@ class TighterLimit:
 def predictor(characteristic: str, values: Floats, excess: Floats) -> Predictor | None:
     if len(values) < FEWEST_PAIRS or np.ptp(values) == 0 or np.ptp(excess) == 0:
         return None
-    correlation = float(np.corrcoef(*(pl.Series(each).rank().to_numpy() for each in (values, excess)))[0, 1])
+    ranks = np.array([pl.Series(each).rank().to_numpy() for each in (values, excess)], float)
+    correlation = float(np.corrcoef(ranks)[0, 1])
     if abs(correlation) * math.sqrt(len(values) - 1) < bar(_RISK / 2, 1):
         return None
     low, high = np.quantile(values, (0.25, 0.75))
