@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from portal.cli.common import AsOf, Json, assessed, finish, folder, print_json, print_table, refusals, say, today
-from portal.cli.recording import By, Day, Note, Serials, day, day_option, number_option, who
+from portal.cli.common import AsOf, Json, finish, folder, print_json, print_table, refusals, say, today
+from portal.cli.recording import By, Day, Note, Serials, assessed_with_ledger, day, day_option, number_option, who
 from portal.model.problems import Problem, Refused
 
 if TYPE_CHECKING:
@@ -83,7 +83,7 @@ def open_(
         why=why,
         note=note,
     )
-    assessment = assessed(ctx, as_of, as_json)
+    assessment = assessed_with_ledger(ctx, as_of, as_json)
     with refusals(as_json):
         complaint, problems = open_complaint(assessment, supplier, lot, grievance, by=who(by))
     files, more = _written(folder(ctx), complaint.number, out)

@@ -7,8 +7,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from portal.cli.common import AsOf, Json, assessed, print_json, print_table, refusals, say
-from portal.cli.recording import By, Day, Note, Serials, day, day_option, number_option, who
+from portal.cli.common import AsOf, Json, print_json, print_table, refusals, say
+from portal.cli.recording import By, Day, Note, Serials, assessed_with_ledger, day, day_option, number_option, who
 
 app = typer.Typer()
 Action = Literal["return", "sort", "scrap", "release", "concession", "dispute", "strike", "uphold", "ask", "void"]
@@ -50,7 +50,7 @@ def decide(
     from portal.ledger import decisions
     from portal.ledger.wording import describe
 
-    assessment = assessed(ctx, as_of, as_json)
+    assessment = assessed_with_ledger(ctx, as_of, as_json)
     proposal = decisions.Proposal(
         action=action or "dispute",
         supplier=supplier,

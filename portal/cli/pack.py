@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
-from portal.cli.common import AsOf, Json, assessed, finish, folder, print_json, progress, refusals, say
-from portal.cli.recording import By, who
+from portal.cli.common import AsOf, Json, finish, folder, print_json, progress, refusals, say
+from portal.cli.recording import By, assessed_with_ledger, who
 from portal.model.numbers import counted
 
 app = typer.Typer()
@@ -29,7 +29,7 @@ def publish(
     """
     from portal.publish import pack
 
-    assessment = assessed(ctx, as_of, as_json)
+    assessment = assessed_with_ledger(ctx, as_of, as_json)
     with refusals(as_json), progress() as report:
         manifest, problems = pack.publish(assessment, supplier, out, by=who(by), progress=report)
     if as_json:

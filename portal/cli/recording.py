@@ -6,9 +6,14 @@ import contextlib
 import datetime as dt
 import getpass
 import math
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+
+from portal.cli.common import assessed, folder, refusals
+
+if TYPE_CHECKING:
+    from portal.assessment import Assessment
 
 Day = dt.datetime | None
 By = Annotated[str | None, typer.Option(metavar="NAME", help="Who does this. Default: your login name.")]
@@ -28,6 +33,15 @@ def _finite(number: float | None) -> float | None:
     if number is not None and not math.isfinite(number):
         raise typer.BadParameter(f"{number} is not a number.")
     return number
+
+
+def assessed_with_ledger(ctx: typer.Context, as_of: Day, as_json: bool) -> Assessment:
+    """An assessment goes on without a ledger that it cannot read. What adds to the ledger must not."""
+    from portal.ledger.state import read_ledger
+
+    with refusals(as_json):
+        read_ledger(folder(ctx))
+    return assessed(ctx, as_of, as_json)
 
 
 def day(given: Day) -> dt.date | None:

@@ -11,10 +11,10 @@ from PIL import Image, ImageOps
 
 from portal.ledger.codes import ATTACHMENT_REFUSED
 from portal.ledger.entries import Basis, FrozenFile
+from portal.ledger.facts import Facts, files_of, root_of
 from portal.ledger.store import reading, sha256
 from portal.ledger.veil import Veil
 from portal.model.problems import Refused
-from portal.workspace.contents import Workspace
 
 MOST_BYTES = 50 * 2**20
 PHOTO_PIXELS = 1600
@@ -53,11 +53,13 @@ def _plain_jpeg(path: Path) -> bytes:
     return buffer.getvalue()
 
 
-def originals(workspace: Workspace, root: Path, lots: Sequence[Basis], veil: Veil) -> Attached:
+def originals(facts: Facts, lots: Sequence[Basis], veil: Veil) -> Attached:
     """The lots' record files, the buyer's re-tests and the specs, byte for byte as they were judged."""
-    records = workspace.records.filter(pl.col("lot").is_in([basis.lot for basis in lots]), supplier=veil.supplier)
-    names = {*records["file"], *(workspace.spec_files.get((b.part or "", b.revision or "")) for b in lots)}
-    files = workspace.files.filter(pl.col("file").is_in(list(names - {None}))).sort("file")
+    workspace, root = facts.workspace, root_of(facts)
+    specs = (workspace.spec_files.get((basis.part or "", basis.revision or "")) for basis in lots)
+    names = {*files_of(facts, veil.supplier, [basis.lot for basis in lots]), *filter(None, specs)}
+    kept = pl.col("kind").is_in(["records", "incoming", "spec"]) & (pl.col("sha256") != "")
+    files = workspace.files.filter(kept, pl.col("file").is_in(names)).sort("file")
     attached = {}
     for name, kind, judged in files.select("file", "kind", "sha256").iter_rows():
         file = FrozenFile(name=name if kind == "incoming" else veil.text(name), sha256=judged, kind=kind)

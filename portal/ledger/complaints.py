@@ -9,13 +9,14 @@ from pathlib import Path
 import polars as pl
 
 from portal.ledger import attachments, drafting
-from portal.ledger.codes import COMPLAINT_DUPLICATE, COMPLAINT_REPEAT
+from portal.ledger.codes import COMPLAINT_DUPLICATE, COMPLAINT_REPEAT, COMPLAINT_UNREAD
 from portal.ledger.entries import Amendment, Closure, CostItem, Entry, FrozenFile, Outcome, Request, Response
 from portal.ledger.evidence import Evidence, Grievance, gather
 from portal.ledger.facts import Facts, find_supplier, invalid, root_of
 from portal.ledger.state import Complaint, Ledger, read_ledger
 from portal.ledger.store import sha256, writing
 from portal.ledger.veil import Veil
+from portal.model.numbers import listed
 from portal.model.problems import Problem
 
 __all__ = ["Grievance", "amend", "close", "open_complaint", "respond"]
@@ -33,7 +34,7 @@ def open_complaint(
     with writing(root) as store:
         veil = Veil(facts, supplier, store.secret())
         evidence = gather(facts, supplier, lot, grievance, veil)
-        attached = attachments.originals(facts.workspace, root, evidence.lots, veil) | photos
+        attached = attachments.originals(facts, evidence.lots, veil) | photos
         earlier = Ledger.within(store).complaints
         draft, problems = _draft(facts, f"SCAR-{len(earlier) + 1:04d}", evidence, grievance, veil)
         repeated = _repeated(draft, earlier, facts.workspace.settings.complaints.repeat_days)
@@ -62,14 +63,14 @@ def _draft(
     response_due = grievance.response_due or facts.as_of + dt.timedelta(terms.response_days)
     containment_due = grievance.containment_due or min(response_due, facts.as_of + dt.timedelta(terms.containment_days))
     _not_before(facts.as_of, response_due, containment_due)
-    plates = evidence.hot_plates
-    units = {(item.lot, item.serial) for item in (*evidence.lines, *plates) if item.lot and item.serial}
-    counted = len(units) + sum(not plate.serial for plate in plates) + sum(evidence.unrecorded.values())
+    if evidence.unread:
+        mend = "If the cause is a setting of yours, withdraw the complaint; `portal assess` names it."
+        problems.append(COMPLAINT_UNREAD(f"The complaint says that {listed(evidence.unread)} was refused. {mend}"))
     profile = workspace.profiles.get(supplier)
     request = Request(
         on=facts.as_of,
-        note=grievance.note,
-        override=grievance.why,
+        note=" ".join(filter(None, (None if evidence.overridden else grievance.why, grievance.note))) or None,
+        override=grievance.why if evidence.overridden else None,
         number=number,
         supplier=supplier,
         supplier_name=workspace.supplier_name(supplier),
@@ -83,8 +84,8 @@ def _draft(
         defects=evidence.defects,
         lots=evidence.lots,
         orders=tuple(receipts["po"].drop_nulls().unique(maintain_order=True)),
-        units=tuple(sorted(units)),
-        quantity=grievance.quantity or counted or None,
+        units=tuple(sorted(evidence.units)),
+        quantity=grievance.quantity or evidence.quantity or None,
         statements=tuple(drafting.statements(evidence, grievance.quantity)),
         lines=evidence.lines,
         findings=evidence.findings,

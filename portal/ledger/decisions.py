@@ -22,10 +22,11 @@ from portal.ledger.facts import (
     root_of,
     specs_of,
 )
-from portal.ledger.standing import reading_of, standings
+from portal.ledger.standing import marks, reading_of, standings
 from portal.ledger.state import Ledger
 from portal.ledger.store import writing
 from portal.model.numbers import listed
+from portal.model.tables import UNIT
 
 
 @dataclass(frozen=True)
@@ -141,10 +142,12 @@ def _disposition(facts: Facts, draft: Decision) -> Decision:
     if draft.action == "release":
         if draft.basis.verdict == "accept":
             invalid(f"Lot {draft.lot} is accepted, so there is no hold to release.")
-        failing = _open_checks(facts, draft.model_copy(update={"serials": ()})).filter(status="fail")["serial"]
-        # What has been sent away or conceded by serial is not part of "the rest of the lot".
+        failures = _open_checks(facts, draft.model_copy(update={"serials": ()})).filter(status="fail")
+        excused = marks(facts.ledger, facts.lots, facts.checks).filter(pl.col("mark").is_in(["conceded", "struck"]))
+        failing = failures.join(excused, on=[*UNIT, "characteristic"], how="anti", nulls_equal=True)["serial"]
+        # What has been sent away by serial is not part of "the rest of the lot".
         same_lot = (d for d in facts.ledger.decisions if (d.supplier, d.lot) == (draft.supplier, draft.lot))
-        settled = {s for d in same_lot if d.action in ("return", "scrap", "concession") for s in d.serials}
+        settled = {s for d in same_lot if d.action in ("return", "scrap") for s in d.serials}
         released = {s for s in failing if s is None or (s in draft.serials if draft.serials else s not in settled)}
         if released:
             what = "The lot as a whole" if None in released else listed(sorted(released))

@@ -26,13 +26,12 @@ _RECORDS_OF_PLATES = "The full production and test history of the hot plates."
 
 
 def subject(evidence: Evidence) -> str:
-    parts = [f"{label} out of spec" for label in _labels(evidence.of("fail"))]
+    parts = [f"{listed(failed, 3)} out of spec"] if (failed := _labels(evidence.of("fail"))) else []
     parts += ["high thermal resistance in burn-in"] if evidence.findings else []
     parts += [f"{label} in service" for label in _labels(evidence.of("field"))]
     parts += _labels(evidence.of("seen"))
     parts += ["test evidence missing"] if evidence.of("incomplete") or evidence.unrecorded else []
-    text = listed(parts, 3) or "quality concern"
-    return text[0].upper() + text[1:]
+    return _capital("; ".join(parts) or "quality concern")
 
 
 def severity(evidence: Evidence) -> Severity:
@@ -60,19 +59,22 @@ def statements(evidence: Evidence, quantity: int | None) -> Iterator[str]:
         only = f" Measured: {line.measured}." if len(lines) == 1 else ""
         yield {
             "fail": f"{_capital(line.label)} is out of spec on {where}.{only} Required: {required}{clause}.",
-            "incomplete": f"There is no usable {line.label} result for {where}. Required: {required}{clause}.",
+            "incomplete": f"There is no usable {_inline(line.label)} result for {where}. Required: {required}{clause}.",
             "field": f"Failed in service, {line.label}: {where}.",
             "seen": f"Seen on inspection, {line.label}: {where}.",
         }[status]
-    for lot, count in evidence.unrecorded.items():
-        yield f"There is no test record for {count:,} of the {counted(received[lot] or count, 'unit')} of lot {lot}."
     yield from (finding.summary for finding in evidence.findings)
+    for lot, count in evidence.unrecorded.items():
+        units = f"{count:,} of the {counted(received[lot] or count, 'unit')}"
+        yield f"We have no usable test record for {units} of lot {lot}."
+    if evidence.unread:
+        yield f"We could not read all of {listed(evidence.unread)}."
 
 
 def containment(evidence: Evidence) -> Iterator[str]:
     lots = listed([basis.lot for basis in evidence.lots])
     if failed := _labels(evidence.of("fail")):
-        yield f"Hold all stock, work in progress and shipments in transit that were made with lot {lots}."
+        yield f"Hold all stock, work in progress and shipments in transit from the same production as lot {lots}."
         yield f"Check every held unit for {listed(failed)}, and report how many were checked and how many failed."
     if evidence.findings or evidence.of("field"):
         yield f"Hold plates from the same production runs as lot {lots}, and name those already shipped to us."
@@ -127,14 +129,19 @@ def _cost_items(evidence: Evidence, receipts: pl.DataFrame, rates: Costs) -> Ite
     hot = [plate for finding in evidence.findings if finding.owner == "supplier" for plate in finding.plates]
     mounted: set[tuple[str | None, object]] = {(p.lot, p.serial or (p.host, p.slot)) for p in hot if p.flagged}
     mounted |= {(line.lot, line.serial or index) for index, line in enumerate(evidence.of("field"))}
-    defective = mounted | {(line.lot, line.serial) for line in evidence.of("fail") if line.serial}
+    failures = [f for f in evidence.of("fail") if (f.lot, f.serial, f.characteristic) not in evidence.conceded]
+    defective = mounted | {(line.lot, line.serial) for line in failures if line.serial}
+    # A lot that is rejected on a test of the whole lot goes back whole, and no sorting would save any of it.
+    rejected = {basis.lot for basis in evidence.lots if basis.verdict == "reject"} & {line.lot for line in failures}
+    whole = rejected & {line.lot for line in failures if line.serial is None}
     for basis in evidence.lots:
-        count = sum(lot == basis.lot for lot, _ in defective)
+        count = basis.quantity if basis.lot in whole else sum(lot == basis.lot for lot, _ in defective)
         prices = receipts.filter(pl.col("unit_price") > 0, lot=basis.lot).sort("unit_price")
         if count and prices.height:
             # Of several prices for one lot, the lowest cannot be contested.
             price, currency = prices["unit_price"][0], prices["currency"][0] or rates.currency
-            what = f"{counted(count, 'defective unit')} of lot {basis.lot} at {money(price, currency)}"
+            units = counted(count, "rejected unit" if basis.lot in whole else "defective unit")
+            what = f"{units} of lot {basis.lot} at {money(price, currency)}"
             yield what, count * price, currency
     if mounted and rates.reseat:
         what = f"Replacing {counted(len(mounted), 'mounted plate')} at {money(rates.reseat, rates.currency)}"
@@ -142,15 +149,19 @@ def _cost_items(evidence: Evidence, receipts: pl.DataFrame, rates: Costs) -> Ite
     if mounted and rates.downtime:
         what = f"GPU time lost on {counted(len(mounted), 'mounted plate')} at {money(rates.downtime, rates.currency)}"
         yield what, len(mounted) * rates.downtime, rates.currency
-    failed_lots = {line.lot for line in evidence.of("fail")}
-    to_sort = sum(b.quantity or 0 for b in evidence.lots if b.lot in failed_lots and b.verdict == "reject")
+    to_sort = sum(basis.quantity or 0 for basis in evidence.lots if basis.lot in rejected - whole)
     if to_sort and rates.sorting:
         what = f"Sorting {counted(to_sort, 'unit')} at {money(rates.sorting, rates.currency)}"
         yield what, to_sort * rates.sorting, rates.currency
 
 
 def _labels(lines: Iterable[Line]) -> list[str]:
-    return list(dict.fromkeys(line.label for line in lines))
+    return list(dict.fromkeys(_inline(line.label) for line in lines))
+
+
+def _inline(label: str) -> str:
+    """ "Leak rate" loses its capital inside a sentence; "PCIe width" keeps it."""
+    return label[0].lower() + label[1:] if label.partition(" ")[0][1:].islower() else label
 
 
 def _capital(text: str) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime as dt
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +16,7 @@ from portal.ledger.entries import Basis, FrozenFinding, HotPlate, Line, Severity
 from portal.ledger.facts import (
     Facts,
     Row,
+    files_of,
     find_characteristics,
     find_finding,
     find_lot,
@@ -60,11 +62,16 @@ class Grievance:
 @dataclass(frozen=True)
 class Evidence:
     lots: tuple[Basis, ...]
-    specs: dict[str, Spec]
     lines: tuple[Line, ...]
     findings: tuple[FrozenFinding, ...]
     unrecorded: dict[str, int]
     """By lot, the units received that have no record."""
+    unread: tuple[str, ...]
+    """The supplier's files for these lots that were refused."""
+    conceded: set[tuple[str, str | None, str]]
+    """The lot, serial and characteristic of each failure that the buyer has taken as it is."""
+    overridden: bool
+    """It points elsewhere, or nowhere, and a reason was given to go on."""
 
     def of(self, status: str) -> list[Line]:
         return [line for line in self.lines if line.status == status]
@@ -73,6 +80,21 @@ class Evidence:
     def hot_plates(self) -> list[HotPlate]:
         plates = (plate for finding in self.findings for plate in finding.plates if plate.flagged)
         return list({(p.lot, p.serial or (p.host, p.slot)): p for p in plates}.values())
+
+    @property
+    def units(self) -> set[tuple[str, str]]:
+        return {(item.lot, item.serial) for item in (*self.lines, *self.hot_plates) if item.lot and item.serial}
+
+    @property
+    def quantity(self) -> int:
+        """How many units are complained of. A reading of the whole lot speaks for all of them."""
+        lots = Counter(lot for lot, _ in self.units) + Counter(self.unrecorded)
+        lots.update(plate.lot for plate in self.hot_plates if plate.lot and not plate.serial)
+        whole = {line.lot for line in self.lines if line.serial is None and line.status in ("fail", "incomplete")}
+        return sum(
+            (b.quantity if b.lot in whole else min(b.quantity, lots[b.lot])) if b.quantity else lots[b.lot]
+            for b in self.lots
+        )
 
     @property
     def defects(self) -> tuple[str, ...]:
@@ -102,13 +124,18 @@ def gather(facts: Facts, supplier: str, lot: str | None, grievance: Grievance, v
         lines += _field_failures(facts, supplier, lots[0], serials, veil)
         unrecorded = {basis.lot: basis.missing for basis in known.values() if basis.missing and not serials}
         own, others = _current_findings(facts, supplier, lots[0], serials)
-    if (named and others) or not (lines or own or unrecorded):
+    if overridden := bool(named and others) or not (lines or own or unrecorded):
         if not (grievance.why or "").strip():
             raise _declined(supplier, lots, others)
         own += others
     findings = tuple(_frozen(facts, supplier, lots, finding, veil) for finding in own)
     in_order = tuple(known.get((supplier, name)) or Basis(lot=name) for name in lots)
-    return Evidence(in_order, specs, tuple(lines), findings, unrecorded)
+    errors = {problem.file for problem in facts.problem_list if problem.severity == "error"}
+    refused = sorted(name for name in files_of(facts, supplier, lots) & errors if name.startswith("records/"))
+    unread = tuple(veil.text(name.rpartition("/")[2]) for name in refused if grievance.covers_all)
+    taken = marks(facts.ledger, facts.lots, facts.checks).filter(supplier=supplier, mark="conceded")
+    conceded = set(taken.select("lot", "serial", "characteristic").iter_rows())
+    return Evidence(in_order, tuple(lines), findings, unrecorded, unread, conceded, overridden)
 
 
 def _current_findings(facts: Facts, supplier: str, lot: str, serials: Sequence[str]) -> tuple[list[Row], list[Row]]:
@@ -150,7 +177,9 @@ def _readings(
     key = ["lot", "serial", "characteristic"]
     struck = marks(facts.ledger, facts.lots, checks).filter(mark="struck")
     standing = checks.join(struck, on=key, how="anti", nulls_equal=True).sort("status", *key)
-    return [_line(row, specs[row["lot"]], veil) for row in standing.iter_rows(named=True)]
+    # A row of the buyer's re-tests may be of another supplier's plate.
+    own = (row for row in standing.iter_rows(named=True) if veil.optional(row["serial"]) == row["serial"])
+    return [_line(row, specs[row["lot"]], veil) for row in own]
 
 
 def _line(row: Row, spec: Spec, veil: Veil) -> Line:

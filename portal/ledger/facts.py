@@ -13,7 +13,7 @@ from portal.ledger.codes import NAME_UNKNOWN, REQUEST_INVALID
 from portal.ledger.state import Ledger
 from portal.model.base import header_key, nearest
 from portal.model.numbers import listed
-from portal.model.problems import Refused
+from portal.model.problems import Problem, Refused
 from portal.model.spec import Spec
 from portal.workspace.contents import Workspace
 
@@ -27,6 +27,8 @@ class Facts(Protocol):
     def workspace(self) -> Workspace: ...
     @property
     def as_of(self) -> dt.date: ...
+    @property
+    def problem_list(self) -> list[Problem]: ...
     @property
     def lots(self) -> pl.DataFrame: ...
     @property
@@ -115,3 +117,9 @@ def specs_of(facts: Facts, supplier: str, lots: Sequence[str]) -> dict[str, Spec
     rows = facts.lots.filter(pl.col("lot").is_in(lots), supplier=supplier).select("lot", "part", "revision")
     specs = facts.workspace.specs
     return {lot: specs[part, revision] for lot, part, revision in rows.iter_rows() if (part, revision) in specs}
+
+
+def files_of(facts: Facts, supplier: str, lots: Sequence[str]) -> set[str]:
+    """Those that hold the lots' records and re-tests, or were refused and name them."""
+    frames = (facts.workspace.records, facts.workspace.unread)
+    return {name for frame in frames for name in frame.filter(pl.col("lot").is_in(lots), supplier=supplier)["file"]}

@@ -108,10 +108,12 @@ def marks(ledger: Ledger, lots: pl.DataFrame, checks: pl.DataFrame) -> pl.DataFr
         open_checks[row["supplier"]].append(row)
     rows = []
     taken: set[int] = set()
-    for decision, serials in _in_force(ledger):
+    in_force = _in_force(ledger)
+    gone = {(d.supplier, d.lot, s) for d, serials in in_force if d.action in ("return", "scrap") for s in serials}
+    for decision, serials in in_force:
         if decision.action == "concession":
             free = (row for row in open_checks[decision.supplier] if id(row) not in taken)
-            for row in _conceded(decision, serials, free, _sent_away(ledger, decision)):
+            for row in _conceded(decision, serials, free, gone):
                 taken.add(id(row))
                 rows.append(row | {"mark": "conceded", "decision": decision.number})
     # A mark clings to the reading that was disputed: a later reading of the same serial is new evidence.
@@ -188,24 +190,24 @@ def _in_force(ledger: Ledger) -> list[tuple[Decision, tuple[str, ...]]]:
 
 
 def _overrides(later: Decision, earlier: Decision) -> bool:
-    # Concessions add up, and outlast sorting and release.
-    return earlier.action != "concession" or later.action in ("return", "scrap")
-
-
-def _sent_away(ledger: Ledger, concession: Decision) -> set[tuple[str | None, str]]:
-    later = ledger.decisions[ledger.decisions.index(concession) + 1 :]
-    gone = (d for d in later if d.supplier == concession.supplier and d.action in ("return", "scrap"))
-    return {(decision.lot, serial) for decision in gone for serial in decision.serials}
+    # Concessions add up, and stand beside the sorting or release of a lot. Only sending units away undoes one.
+    if earlier.action == "concession":
+        return later.action in ("return", "scrap")
+    return later.action != "concession" or bool(later.serials) or earlier.action in ("return", "scrap")
 
 
 def _conceded(
-    concession: Decision, serials: Iterable[str], rows: Iterable[Row], gone: set[tuple[str | None, str]]
+    concession: Decision, serials: Iterable[str], rows: Iterable[Row], gone: set[tuple[str, str | None, str]]
 ) -> Iterable[Row]:
     named = set(serials)
     units: set[tuple[str, str | None]] = set()
     for row in rows:
         unit = row["lot"], row["serial"]
-        if unit in gone or (named and row["serial"] not in named) or not _within(concession, row):
+        if (
+            (concession.supplier, *unit) in gone
+            or (named and row["serial"] not in named)
+            or not _within(concession, row)
+        ):
             continue
         if concession.quantity is None or unit in units or len(units) < concession.quantity:
             units.add(unit)

@@ -120,11 +120,12 @@ class Complaint:
 
     @property
     def cost_agreed(self) -> float | None:
-        return _last([*(r.cost_agreed for r in self.responses), *(c.cost_agreed for c in self.closures)])
+        agreed = _last([*(r.cost_agreed for r in self.responses), *(c.cost_agreed for c in self.closures)])
+        return None if self.outcome == "withdrawn" else agreed
 
     @property
     def cost_recovered(self) -> float | None:
-        return _last(c.cost_recovered for c in self.closures)
+        return None if self.outcome == "withdrawn" else _last(c.cost_recovered for c in self.closures)
 
     def overdue(self, as_of: dt.date) -> tuple[str, ...]:
         """What the supplier owes past its day: "containment", "response", both or neither."""

@@ -119,7 +119,7 @@ class Veil:
             yield "workspace", str(workspace.root.resolve())
         its_own = (col("kind") == "spec") | ((col("kind") == "records") & (col("supplier") == self.supplier))
         yield from (("file", name) for name in _distinct(workspace.files.filter(~its_own), ["file"]))
-        yield from (("assembly", name) for name in _distinct(workspace.inventory, ["integrator", "tim_lot", "loop"]))
+        yield from (("assembly", name) for name in _distinct(workspace.inventory, ["integrator", "tim_lot"]))
         for frame in (workspace.field_failures, workspace.inventory, facts.gpus):
             yield from ((kind, name) for column, kind in MACHINES.items() for name in _distinct(frame, [column]))
         for frame in (facts.lots, facts.units, workspace.receipts, workspace.inventory):

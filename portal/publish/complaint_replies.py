@@ -12,7 +12,7 @@ import polars as pl
 
 from portal.ledger import complaints
 from portal.ledger.attachments import read_attachment
-from portal.ledger.codes import FORM_REFUSED, REPORT_FILED
+from portal.ledger.codes import ANSWER_UNREAD, FORM_REFUSED, REPORT_FILED
 from portal.ledger.decisions import Proposal
 from portal.ledger.facts import Facts, find_supplier, invalid
 from portal.ledger.state import Complaint, read_ledger
@@ -21,12 +21,11 @@ from portal.model.dialect import Dialect
 from portal.model.problems import Problem, Refused
 from portal.model.settings import Profile
 from portal.read.formats import naming, open_sheets
-from portal.read.grid import Sheet
 from portal.read.numerals import parse_numbers
 from portal.read.table import Column, read_table
 from portal.read.times import parse_times
 from portal.read.words import NOTHING
-from portal.render.complaint_forms import DISPUTE_COLUMNS, NUMBER_LABEL, STEPS, Step
+from portal.render.complaint_forms import DISPUTE_COLUMNS, NUMBER_LABEL, STEPS
 from portal.workspace.contents import file_name
 from portal.workspace.folders import entries
 
@@ -52,7 +51,7 @@ class Cell:
     stored: bool
     flaw: str | None
     row: int
-    sheet: Sheet
+    sheet: str | None
 
 
 def file_reply(root: Path, number: str, path: Path | None, reply: Reply) -> tuple[Complaint, list[Problem]]:
@@ -62,15 +61,15 @@ def file_reply(root: Path, number: str, path: Path | None, reply: Reply) -> tupl
         invalid("Give the supplier's file, or what it told you: --contained, --fixed or --agreed.")
     documents = {file_name(None, Path(path.name)): read_attachment(path)} if path else {}
     answers: dict[str, str] = {}
-    problems = []
+    problems: list[Problem] = []
     complete: bool | None = bool(path or reply.fixed)
     if path:
         dialect = _dialect(root, complaint.supplier)
         with naming(str(path)):
             form = _form_cells(path, dialect)
             if form:
-                answers, reply = _answers(form, complaint, reply, dialect)
-                complete = None
+                answers, reply, unread = _answers(form, complaint, reply, dialect)
+                problems, complete = [replace(problem, file=str(path)) for problem in unread], None
         if not form and not reply.interim:
             mend = "It counts as giving root cause and corrective action; --interim files one that does not."
             problems.append(REPORT_FILED(f"Not the portal's form, so it is filed unread. {mend}", file=str(path)))
@@ -122,18 +121,19 @@ def _form_cells(path: Path, dialect: Dialect) -> dict[str, list[Cell]]:
             # Rows that were put in below a label go on with its answer.
             elif key and cell["col"] > column and cell["text"] not in hints and cell["row"] <= last_row + 1:
                 last_row = cell["row"]
-                form[key].append(Cell(cell["text"], cell["stored"], cell["flaw"], cell["row"], sheet))
+                form[key].append(Cell(cell["text"], cell["stored"], cell["flaw"], cell["row"], sheet.name))
         return {"number": [], **form}
     return {}
 
 
 def _answers(
     form: dict[str, list[Cell]], complaint: Complaint, reply: Reply, dialect: Dialect
-) -> tuple[dict[str, str], Reply]:
+) -> tuple[dict[str, str], Reply, list[Problem]]:
+    """A date or an amount that is unclear does not hold the rest of the answer up."""
     for cell in form["number"][:1]:
         if header_key(cell.text) != header_key(complaint.number):
             _refuse(f"This form answers {cell.text}, not {complaint.number}. Check the number or the file.", cell)
-    answers = {}
+    answers, problems = {}, []
     for step in STEPS:
         cells = [cell for cell in form.get(step.key, ()) if cell.text.lower() not in NOTHING]
         if flawed := next((cell for cell in cells if cell.flaw), None):
@@ -141,38 +141,43 @@ def _answers(
         if cells and step.kind == "text":
             answers[step.key] = "\n".join(cell.text for cell in cells)
         elif cells and getattr(reply, step.key) is None:
-            is_date = step.kind == "date"
-            read: Any = _day(step, cells[0], dialect) if is_date else _amount(cells[0], complaint.currency, dialect)
-            reply = replace(reply, **{step.key: read})
+            cell, is_date = cells[0], step.kind == "date"
+            read: Any = _day(cell, dialect) if is_date else _amount(cell, complaint.currency, dialect)
+            if step.key == "contained" and isinstance(read, dt.date) and read > reply.received:
+                read = "is still to come"
+            if isinstance(read, str):
+                answers[step.key], option = cell.text, f"--{step.key} YYYY-MM-DD" if is_date else "--agreed NUMBER"
+                mend = f"Record it with `portal complaint respond {complaint.number} {option}`."
+                message = f"{step.label}: {cell.text!r} {read}. {mend}"
+                problems.append(ANSWER_UNREAD(message, sheet=cell.sheet, row=cell.row))
+            else:
+                reply = replace(reply, **{step.key: read})
     if not answers and not (reply.contained or reply.fixed or reply.cost_agreed is not None):
         _refuse("The form has not been filled in. Check that this is the file that the supplier sent back.")
-    return answers, reply
+    return answers, reply, problems
 
 
-def _day(step: Step, cell: Cell, dialect: Dialect) -> dt.date:
+def _day(cell: Cell, dialect: Dialect) -> dt.date | str:
+    """Or why it is none."""
     read = parse_times(pl.Series([cell.text]), dialect.date_order, "UTC").row(0, named=True)
     day: dt.date | None = read["day"]
-    if day is None:
-        cause = "may have the day or the month first" if read["ambiguous"] else "is not a date"
-        _refuse(f"{step.label}: {cell.text!r} {cause}. Give the day with --{step.key} YYYY-MM-DD.", cell)
-    return day
+    return day or ("may have the day or the month first" if read["ambiguous"] else "is not a date")
 
 
-def _amount(cell: Cell, currency: str | None, dialect: Dialect) -> float:
+def _amount(cell: Cell, currency: str | None, dialect: Dialect) -> float | str:
+    """Or why it is none."""
     sign = {"USD": "$", "EUR": "€", "GBP": "£", "CNY": "¥", "JPY": "¥"}.get(currency or "", "")
     bare = cell.text.upper().replace(currency or "", "").replace(sign, "").strip()
     cells = pl.DataFrame({"col": [0], "text": [bare], "stored": [cell.stored], "whole": [False], "numeric": [True]})
-    # A semicolon file is one where 1.250 may be a thousand and more, as it may in any sum of money.
+    # As in a file with semicolons, 1.250 may be a thousand and more.
     read = parse_numbers(cells, dialect, ";").row(0, named=True)
-    amount: float | None = read["value"]
-    if amount is None or amount < 0 or read["bound"] or read["own_unit"]:
-        cause = "can be read as two amounts" if read["ambiguous"] else f"is no amount in {currency or 'figures'}"
-        _refuse(f"Cost accepted: {cell.text!r} {cause}. Give it with --agreed.", cell)
-    return amount
+    if read["value"] is None or read["value"] < 0 or read["bound"] or read["own_unit"]:
+        return "can be read as two amounts" if read["ambiguous"] else f"is no amount in {currency or 'figures'}"
+    return float(read["value"])
 
 
 def _refuse(message: str, cell: Cell | None = None) -> NoReturn:
-    raise Refused(FORM_REFUSED(message, sheet=cell.sheet.name if cell else None, row=cell.row if cell else None))
+    raise Refused(FORM_REFUSED(message, sheet=cell.sheet if cell else None, row=cell.row if cell else None))
 
 
 def disputes_in(path: Path, facts: Facts, asked: Proposal) -> list[Proposal]:

@@ -16,7 +16,7 @@ from portal.render import complaint, lot, specs, supplier
 from portal.render.audience import Audience, Masthead
 from portal.render.complaint_forms import dispute_form
 from portal.render.html import assets
-from portal.render.pack import DISPUTE_FORM, disputable, figures_workbook
+from portal.render.pack import DISPUTE_FORM, disputable
 from portal.render.pdf import font_problems, missing_glyphs, pango_problem
 
 
@@ -33,7 +33,7 @@ def pack_pages(cut: Assessment, audience: Audience, progress: Progress) -> tuple
 
     files = assets(masthead) | {DISPUTE_FORM: dispute_form(disputable(cut))}
     jobs = [
-        job(view, supplier.supplier_html, pdf=supplier.supplier_pdf, xlsx=figures_workbook)
+        job(view, supplier.supplier_html, pdf=supplier.supplier_pdf, xlsx=supplier.supplier_workbook)
         for view in supplier.supplier_views(cut, audience).values()
     ]
     jobs += [

@@ -86,7 +86,7 @@ def dispute_form(items: pl.DataFrame) -> bytes:
         sheet.write_blank(row, last, None, answer)
     how = (
         ("To dispute an item", "Write your reason in its yellow cell on the first sheet. Leave the others empty."),
-        ("To dispute a verdict", "Add a row with your supplier id, the lot and your reason."),
+        ("To dispute anything else", "Add a row with the lot and your reason."),
         (
             "Then",
             "Send this file back, with your evidence. Each dispute is marked on your scorecard until it is answered.",

@@ -15,9 +15,6 @@ from portal.render.audience import Audience, Masthead, Page
 from portal.render.complaint_forms import DISPUTE_COLUMNS
 from portal.render.html import render
 from portal.render.names import FRONT, Names
-from portal.render.supplier import SupplierView
-from portal.render.supplier_words import SHARES, figure_name
-from portal.render.workbook import COUNT, PERCENT, Book
 from portal.verdict.reasons import measured
 
 DISPUTE_FORM = "dispute-form.xlsx"
@@ -84,16 +81,3 @@ def _disputable(cut: Assessment) -> Iterator[tuple[str | None, ...]]:
         if marked.get((first["supplier"], finding["id"])) != "struck":
             lot = first["lot"] if len(finding["lots"]) == 1 else None
             yield first["supplier"], lot, None, None, finding["id"], finding["summary"]
-
-
-def figures_workbook(view: SupplierView) -> bytes:
-    """The supplier's scorecard, with the rows behind each figure."""
-    book = Book(view.page.title)
-    figures = view.statement.figures.row()
-    formats = dict.fromkeys(SHARES, PERCENT) | dict.fromkeys(("score", "response_days"), "0.0")
-    facts = [(figure_name(name), value, formats.get(name, COUNT)) for name, value in figures.items()]
-    notice = [("Notice", view.page.masthead.notice)] if view.page.masthead.notice else []
-    book.facts("Scorecard", view.page.title, [("As of", view.as_of), *facts, *notice])
-    for name, rows in view.rows.items():
-        book.table(name.capitalize(), rows)
-    return book.save()
