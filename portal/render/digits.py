@@ -14,6 +14,7 @@ from portal.render.formats import NOTHING, number
 # A cell with more digits was worked out by a spreadsheet, and says nothing about the gauge.
 _MOST_READ, _USUAL = 6, 4
 _MOST_DIGITS = 15
+_WIDEST = 9
 _DIGIT_SPACE, _POINT_SPACE = "\u2007", "\u2008"
 
 
@@ -56,7 +57,7 @@ class Digits:
 
 
 def aligned(texts: Sequence[str]) -> list[str]:
-    """Padded so that, set flush right in tabular figures, their decimal points stand in line."""
+    """Padded so that, set flush right in tabular figures, their decimal points stand in line, where there is room."""
     tails = [re.search(r"(\.\d+)?$", text.rpartition("e")[2] if "e" in text else text) for text in texts]
     lengths = [len(tail[0]) if tail else 0 for tail in tails]
     longest = max(lengths, default=0)
@@ -66,4 +67,5 @@ def aligned(texts: Sequence[str]) -> list[str]:
             _DIGIT_SPACE * (longest - length) if length or not longest else _POINT_SPACE + _DIGIT_SPACE * (longest - 1)
         )
 
-    return [text if "e" in text else text + padding(length) for text, length in zip(texts, lengths, strict=True)]
+    padded = [text if "e" in text else text + padding(length) for text, length in zip(texts, lengths, strict=True)]
+    return [wide if len(wide) <= _WIDEST else text for wide, text in zip(padded, texts, strict=True)]

@@ -162,6 +162,10 @@ class Readings:
             log = characteristic.scale == "log"
             chart = None if words else lot_charts.strip(description, group, low, high, log=log, step=step)
             yield Spread(required, where, chart, words, *self._extremes(group, digits))
+        if len(groups) > _MOST_LIMITS:
+            yield Spread(
+                counted(len(groups) - _MOST_LIMITS, "other limit"), None, words="in the workbook", failing=(False,)
+            )
 
     def _extremes(
         self, readings: pl.DataFrame, digits: Digits
@@ -284,7 +288,7 @@ class Readings:
     @cached_property
     def lot_readings(self) -> list[Row]:
         of_lot = col("serial").is_null() | ~col("characteristic").is_in(self.of_units)
-        return [self._told(row) for row in self._decided.filter(of_lot).head(200).iter_rows(named=True)]
+        return [self._told(row) for row in self._decided.filter(of_lot).head(1000).iter_rows(named=True)]
 
     @cached_property
     def files(self) -> list[Row]:

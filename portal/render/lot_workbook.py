@@ -126,9 +126,9 @@ def _summary(view: LotView) -> Iterator[tuple[Any, ...]]:
         serials = f" Serials: {listed(question['serials'], 200)}." if question["serials"] else ""
         yield f"Question {question['id']}", f"{KINDS[question['code']].title}. {question['message']}{serials}"
     yield from _under("Problems", [": ".join(filter(None, (p.place, p.message))) for p in view.problems])
-    yield "Times are in", view.timezone
     yield "Digest of the readings (SHA-256)", lot["digest"]
     yield "Last tested", view.last_tested
+    yield "Times are in", view.timezone
     yield (
         "Copy",
         f"{'Buyer' if view.internal else 'Supplier'}'s" + (f", from {masthead.buyer}" if masthead.buyer else ""),
@@ -159,7 +159,9 @@ def _capability(process: LotProcess) -> pl.DataFrame:
         indices = (getattr(getattr(row.capability, name, None), end, None) for name, end in _INDICES.values())
         spread = (row.mean, row.sigma_within, row.sd)
         rows.append((row.gauge.label, row.requirement, row.n, scale, *spread, *indices, row.reason, row.warning))
-    return _frame((*figures, *_INDICES, "Why no index", "Caution"), rows)
+    return _frame((*figures, *_INDICES, "Why no index", "Caution"), rows).with_columns(
+        col(pl.Float64).round_sig_figs(7)
+    )
 
 
 def _yields(process: LotProcess) -> pl.DataFrame:

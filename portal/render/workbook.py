@@ -6,6 +6,7 @@ import datetime as dt
 import io
 import math
 import re
+import textwrap
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -29,6 +30,7 @@ _STATUS_COLOURS = {
     ("fail", "reject"): {"font_color": "#a61b1b", "bg_color": "#fdeeee"},
     ("incomplete", "hold"): {"font_color": "#7d4e00", "bg_color": "#fff6e0"},
 }
+_TALLEST_ROW = 409
 _EXCEL_EPOCH = dt.datetime(1899, 12, 30)
 
 
@@ -100,6 +102,9 @@ class Book:
             if fact:
                 self.write(sheet, row, 0, fact[0], "label")
                 self.write(sheet, row, 1, fact[1], "wrap", *fact[2:])
+                # LibreOffice does not fit a row to its wrapped text.
+                lines = max(_lines(fact[0], 27), _lines(fact[1], 95))
+                sheet.set_row(row, min(15 * lines + 2, _TALLEST_ROW))
         return sheet
 
     def table(
@@ -141,7 +146,7 @@ class Book:
             width, usual = (12, DAY) if column.dtype == pl.Date else (19, MOMENT)
             number_format, cells = number_format or usual, _serial_days(column)
         elif column.dtype.is_numeric():
-            width, cells = 10, column.cast(pl.Float64).replace([math.inf, -math.inf], None).fill_nan(None)
+            width, cells = 12, column.cast(pl.Float64).replace([math.inf, -math.inf], None).fill_nan(None)
         else:
             cells = _as_text(column)
             width = min(max(cells.str.len_chars().drop_nulls().head(2000), default=0) + 2, 70)
@@ -167,6 +172,10 @@ def _text_writer(sheet: Any) -> Callable[[int, int, str, Any], None]:
             sheet.write_string(row, column, text, look)
 
     return write
+
+
+def _lines(value: object, width: int) -> int:
+    return sum(len(textwrap.wrap(line, width)) or 1 for line in str(value).split("\n"))
 
 
 def _serial_days(column: pl.Series) -> pl.Series:
