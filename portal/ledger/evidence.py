@@ -83,7 +83,8 @@ class Evidence:
 
     @property
     def units(self) -> set[tuple[str, str]]:
-        return {(item.lot, item.serial) for item in (*self.lines, *self.hot_plates) if item.lot and item.serial}
+        items: list[Line | HotPlate] = [*self.lines, *self.hot_plates]
+        return {(item.lot, item.serial) for item in items if item.lot and item.serial}
 
     @property
     def quantity(self) -> int:

@@ -30,7 +30,8 @@ def history(complaint: Complaint) -> tuple[Event, ...]:
     request = complaint.request
     overridden = request.override and f"Opened against the evidence: {request.override}"
     note = " ".join(filter(None, (overridden, request.note))) or None
-    sequels = sorted((*complaint.amendments, *complaint.responses, *complaint.closures), key=lambda entry: entry.on)
+    sequels: list[Amendment | Response | Closure] = [*complaint.amendments, *complaint.responses, *complaint.closures]
+    sequels.sort(key=lambda entry: entry.on)
     later = (Event(e.on, _told(e, complaint.currency), e.by, e.note) for e in sequels)
     return Event(request.on, "Opened.", request.by, note), *(event for event in later if event.text or event.note)
 

@@ -186,7 +186,7 @@ def disputes_in(path: Path, facts: Facts, asked: Proposal) -> list[Proposal]:
         invalid("The form says what is disputed and why. With --form give only the supplier, --by and --note.")
     supplier = find_supplier(facts, asked.supplier)
     *names, _, reason = DISPUTE_COLUMNS
-    columns = [*(Column(name.lower(), "id", needed=True) for name in names), Column("reason", "text", (reason,), True)]
+    columns = [*(Column(name.lower(), "id") for name in names), Column("reason", "text", (reason,))]
     read_attachment(path)
     dialect = Dialect(encoding=facts.workspace.profiles.get(supplier, Profile()).encoding)
     rows, problems = read_table(path, str(path), columns, dialect)

@@ -61,7 +61,8 @@ def publish(
             last = earlier[-1] if earlier else None
             changes = tuple(_changes(last, entry, cut.ledger)) if last else ()
             untold = [lot.lot for lot in lots if not lot.checkable]
-            files[FRONT] = cover_html(cut, audience, entry.issue, last and last.on, changes, files, untold).encode()
+            since = last.on if last else None
+            files[FRONT] = cover_html(cut, audience, entry.issue, since, changes, files, untold).encode()
             manifest = Manifest(
                 format=pack_manifest.FORMAT,
                 portal_version=entry.version,

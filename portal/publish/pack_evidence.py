@@ -94,7 +94,8 @@ def _toml(document: dict[str, Any]) -> bytes:
 
 def _spec_for(spec: Spec, headers: set[str], veil: Veil) -> Spec:
     """Written anew, so that no comment goes out, and no header that only other suppliers use."""
-    document = spec.model_dump(exclude_defaults=True) | {"title": veil.optional(spec.title)}
+    document = spec.model_dump(exclude_defaults=True)
+    document["title"] = veil.optional(spec.title)
     for characteristic in document["characteristics"].values():
         characteristic["clause"] = veil.optional(characteristic.get("clause"))
         for column in (characteristic, *characteristic.get("conditions", {}).values()):

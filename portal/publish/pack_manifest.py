@@ -36,6 +36,9 @@ class PackedLot(Outcome):
     def differences(self, found: Outcome | None) -> list[str]:
         if found is None:
             return ["the pack has no receipt and no records of it"]
+        # Burn-in can hold a lot that the factory's records accept, and can change nothing else.
+        if self.verdict != self.factory_verdict and (self.factory_verdict, self.verdict) != ("accept", "hold"):
+            return [f"the verdict {self.verdict} does not go with the factory verdict {self.factory_verdict}"]
         pairs = ((name, getattr(self, name), getattr(found, name)) for name in Outcome.model_fields)
         return [
             f"`{name}` is stated as {stated} but comes out as {got}" for name, stated, got in pairs if stated != got

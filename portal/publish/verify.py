@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import datetime as dt
-import hashlib
 import json
 import re
 import tempfile
@@ -127,12 +126,10 @@ def _altered(archive: zipfile.ZipFile, members: dict[str, zipfile.ZipInfo], mani
             cause = "is in the manifest, but not in the pack"
         elif name not in manifest.files:
             cause = "is in the pack, but not in the manifest"
-        else:
-            with archive.open(members[name]) as stream:
-                digest = hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[arg-type]
-            if digest == manifest.files[name]:
-                continue
+        elif store.sha256(archive.read(members[name])) != manifest.files[name]:
             cause = "has changed since the pack was published"
+        else:
+            continue
         yield codes.PACK_ALTERED(f"The file {cause}. Ask for the pack again.", file=name)
 
 
@@ -162,4 +159,4 @@ def _against_ledger(manifest: Manifest, digest: str, root: Path) -> Iterator[Pro
 
 
 def _unreadable(message: str, path: Path | None = None) -> Refused:
-    return Refused(codes.PACK_UNREADABLE(message, file=path and str(path)))
+    return Refused(codes.PACK_UNREADABLE(message, file=str(path) if path else None))

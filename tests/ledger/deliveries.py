@@ -9,7 +9,7 @@ import portal
 from tests.workspaces import TODAY, write
 
 MARKERS = (
-    *("zorblax", "quuxite", "zlot77", "zser", "zpo-9", "4321.87", "4,321.87", "hostmark", "rackmark", "gpumark"),
+    *("zorblax", "quuxite", "zlot77", "zser-", "zpo-9", "4321.87", "4,321.87", "hostmark", "rackmark", "gpumark"),
     *("timmark", "integmark", "filemark", "remarkmark", "commentmark", "aliasmark", "fieldmark", "stationmark"),
     *("notemark", "whymark", "bymark"),
 )

@@ -201,13 +201,13 @@ def test_whatever_bears_on_a_factory_verdict_travels_with_it(tmp_path, publish):
         "records/acme/ahead.csv": sound("D-", "L4", 2),
         "incoming/acme/a.csv": (
             "serial,lot,tested_at,leak (mbar*L/s),flatness\n"
-            "D-0,L4,2026-10-02 08:00,<1e-7,0.024 mm\nD-0,L4,2026-10-01 08:00,9e-6,30 um\nD-1,L4,,#DIV/0!,\n"
+            "D-0,L4,2026-10-02 08:00,<1e-7,0.024 mm\nD-0,L4,2026-10-01 08:00,9e-6,30 um\nD-1,L4,,#DIV/0!,26 um\n"
         ),
         "inventory/a.csv": "supplier,plate_serial,host,slot,gpu_index\nacme,B-1,hostmark1,0,0\n",
     }
     write(factory(tmp_path), files)
     lots = [(lot["passed"], lot["failed"], lot["incomplete"], lot["checkable"]) for lot in publish()[0]["lots"]]
-    assert lots == [(1, 0, 0, True), (0, 1, 0, True), (0, 0, 0, True), (1, 0, 1, True)]
+    assert lots == [(1, 0, 0, True), (0, 1, 0, True), (0, 0, 0, True), (1, 1, 0, True)]
     assert found((tmp_path / "pack.zip").read_bytes(), MARKERS) == set()
 
 

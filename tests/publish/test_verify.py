@@ -58,6 +58,7 @@ def test_a_file_that_was_changed_removed_or_added_is_named(files, check):
     [
         (RECORDS, b"3.2e-6", b"3.2e-7"),
         (RECORDS, b"A-1,L1", b"A-1,L9"),
+        ("manifest.json", b'"verdict": "accept"', b'"verdict": "reject"'),
         (SPEC, b"max = 25", b"max = 35"),
         ("manifest.json", b'"factory_verdict": "reject"', b'"factory_verdict": "accept"'),
     ],
