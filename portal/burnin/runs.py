@@ -22,7 +22,7 @@ from portal.model.progress import Progress, silent
 from portal.model.run import RunOptions
 from portal.workspace.contents import Run, Workspace
 from portal.workspace.folders import Intake
-from portal.workspace.mounted import _tie as tie_plates
+from portal.workspace.mounted import tie_plates
 from portal.workspace.plates import recorded_units
 
 

@@ -74,7 +74,7 @@ def burnin(
         scheduler=scheduler,
     )
     with refusals(as_json), progress() as report:
-        gpus, problems = measure_runs(loose_workspace(paths, None, folder(ctx)), report, options)
+        gpus, problems = measure_runs(loose_workspace(paths, folder(ctx)), report, options)
         gpus, findings, of_blame = explain(gpus)
     problems += of_blame
     if as_json:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import importlib.util
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import portal
+from portal.cli import assess, build, burnin, complaint, decide, demo, init, pack, read, review, sample, trace
 from portal.cli.common import AsOf, Globals
 
 app = typer.Typer(
@@ -40,6 +40,5 @@ def main(
     ctx.obj = Globals(folder, as_of)
 
 
-for _name in "demo init assess build read burnin trace complaint decide pack review sample".split():  # noqa: SIM905
-    if importlib.util.find_spec(f"portal.cli.{_name}"):
-        app.add_typer(importlib.import_module(f"portal.cli.{_name}").app)
+for commands in (demo, init, assess, build, read, burnin, trace, complaint, decide, pack, review, sample):
+    app.add_typer(commands.app)

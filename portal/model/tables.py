@@ -193,7 +193,7 @@ LOTS: Schema = {
     **_numbers("first_pass_yield"),
     **_flags("critical_failure"),  # of a shipped unit or of the lot
     **_flags("evidence_missing", "critical_evidence_missing"),
-    **_counts("burnin_measured", "burnin_flagged"),
+    **_counts("burnin_measured", "burnin_unmeasured", "burnin_flagged"),
     **_numbers("burnin_median_mk_per_w"),
     **_text("digest"),  # SHA-256 of the lot's own readings, whatever file they came in
 }

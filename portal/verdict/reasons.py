@@ -221,6 +221,9 @@ def burnin_reasons(case: Case) -> Iterator[Reason]:
         )
         ask = None if blamed else "Find the cause of the heat before a complaint: see the fleet's findings."
         yield Reason("burnin-median-high", "hold", message, ask, whole_lot=True)
+    if lot["burnin_unmeasured"]:
+        message = f"Burn-in gives no resistance for {counted(lot['burnin_unmeasured'], 'mounted plate')} of this lot."
+        yield Reason("burnin-gaps", "accept", message)
     if blamed:
         return
     gpus, flagged = lot["burnin_measured"], lot["burnin_flagged"]

@@ -18,6 +18,7 @@ def burnin_by_lot(gpus: pl.DataFrame) -> pl.DataFrame:
         .group_by("supplier", lot="plate_lot")
         .agg(
             burnin_measured=col("r_mk_per_w").count(),
+            burnin_unmeasured=col("r_mk_per_w").null_count(),
             burnin_flagged=col("flagged").sum(),
             burnin_median_mk_per_w=col("r_mk_per_w").median(),
         )
@@ -41,7 +42,7 @@ def tally(delivered: pl.DataFrame, conformance: Conformance, gpus: pl.DataFrame)
     lots = tables.stacked([delivered, mounted_only.with_columns(sent_ahead=False)], tables.DELIVERED)
     for figures in (counts, burnin, _digests(conformance)):
         lots = lots.join(figures, on=LOT, how="left", nulls_equal=True)
-    whole_numbers = col("passed", "failed", "incomplete", "burnin_measured", "burnin_flagged")
+    whole_numbers = col("passed", "failed", "incomplete", "burnin_measured", "burnin_unmeasured", "burnin_flagged")
     lots = lots.with_columns(whole_numbers.cast(pl.Int64).fill_null(0))
     missing = (col("quantity") - col("passed") - col("failed") - col("incomplete")).clip(0).fill_null(0)
     lots = lots.with_columns(col("digest").fill_null(hashlib.sha256().hexdigest()), missing=missing)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import datetime as dt
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
@@ -113,16 +112,8 @@ def loose_records(paths: Sequence[Path], spec: Spec, dialect: Dialect, progress:
     )
 
 
-def loose_workspace(logs: Sequence[Path], inventory: Path | None, root: Path) -> Workspace:
+def loose_workspace(logs: Sequence[Path], root: Path) -> Workspace:
     """Burn-in logs alone, as one run. `root` lends its portal.toml, if it has one."""
     files = tuple(file for path in logs for file in (files_under(path) if path.is_dir() else [path]))
     name = (logs[0] if logs[0].is_dir() else logs[0].parent).resolve().name
-    workspace = Workspace(settings=load_settings(root), runs=(Run(name, files),))
-    if inventory is None:
-        return workspace
-    intake = Intake(None)
-    paths = files_under(inventory) if inventory.is_dir() else [inventory]
-    sources = [source for path in paths if (source := intake.take(path, "inventory"))]
-    suppliers, units = Suppliers(intake, {}, ()), tables.empty(tables.UNITS)
-    mounts = mounted.load_inventory(intake, sources, workspace.settings, suppliers, units, workspace.delivered)
-    return replace(workspace, inventory=mounts, problems=intake.problems)
+    return Workspace(settings=load_settings(root), runs=(Run(name, files),))

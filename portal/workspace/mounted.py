@@ -74,7 +74,7 @@ def load_inventory(
         advice = f"Give {' or '.join(needed)}, or name its header under [files.inventory.columns] in portal.toml."
         _report(intake, lacking, codes.INVENTORY_INVALID, needed[0], "host", f"No {needed[0]} for {{}}. {advice}")
     if delivered.height:
-        tied = _tie(intake, mounts.rename({"plate_serial": "serial", "plate_lot": "lot"}), units, delivered)
+        tied = tie_plates(intake, mounts.rename({"plate_serial": "serial", "plate_lot": "lot"}), units, delivered)
         mounts = tied.rename({"serial": "plate_serial", "lot": "plate_lot"})
     return tables.shaped(mounts, tables.INVENTORY)
 
@@ -105,10 +105,10 @@ def load_field_failures(
     # Plates that came in bought servers are known from the inventory alone.
     mounted = inventory.select("supplier", lot="plate_lot", serial="plate_serial", shipped=True).drop_nulls()
     known = pl.concat([units, mounted.unique().join(units, on=UNIT, how="anti")], how="diagonal")
-    return tables.shaped(_tie(intake, failures, known, delivered), tables.FIELD_FAILURES)
+    return tables.shaped(tie_plates(intake, failures, known, delivered), tables.FIELD_FAILURES)
 
 
-def _tie(intake: Intake, plates: pl.DataFrame, units: pl.DataFrame, delivered: pl.DataFrame) -> pl.DataFrame:
+def tie_plates(intake: Intake, plates: pl.DataFrame, units: pl.DataFrame, delivered: pl.DataFrame) -> pl.DataFrame:
     """Fills in supplier, lot, part and genealogy from the serial, else from the lot. Never guesses a supplier."""
     plates = plates.drop(*GENEALOGY, "part", "revision", strict=False).with_row_index("entry")
     stated = plates.select("entry", "serial", stated_supplier="supplier", stated_lot="lot")

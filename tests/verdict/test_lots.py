@@ -77,6 +77,15 @@ def test_a_mounted_serial_that_is_in_no_record_is_named_on_its_lot(tmp_path):
     assert lot["verdict"] == "accept"
 
 
+def test_mounted_plates_that_burn_in_missed_are_counted_on_their_lot(tmp_path):
+    more = {
+        "inventory/i.csv": "host,slot,gpu_serial,plate_serial\nh1,0,G0,L1-00\nh1,1,G1,L1-01\n",
+        "burnin/r1/results.csv": "gpu_serial,r_mk_per_w\nG0,45\n",
+    }
+    lot = lot_of(one_lot(tmp_path, records(GOOD, GOOD), quantity=2, more=more))
+    assert codes(lot["reasons"]) == ["conforms", "burnin-gaps", "burnin-clear"]
+
+
 SAMPLED = spec_with('[characteristics.gap]\nunit = "um"\nmax = 25\nper = "sample"\nsampling = { aql = 4.0 }')
 
 
