@@ -17,14 +17,14 @@ from portal.read import codes
 from portal.read.grid import CUT_SHORT, FLAW, GRID, SHIFTED, Sheet, letter
 from portal.read.headers import Header, with_unit
 from portal.read.headings import Heading, bare_unit
-from portal.read.labels import Label, labels_in, lot_in_title
+from portal.read.labels import Label, labels_in
 from portal.read.names import TELLING_WORDS, row_kind, told_kind
 from portal.read.rows import NUMBER_LIKE, Numbers, Rows, starts
 from portal.read.words import is_missing
 
 Mask = NDArray[np.bool_]
 
-_WORDY = rf"(?i)^\D*$|^\D*[:：(（=]|^#\s|^lot |\p{{L}}\S*\s+\S+\s+\S|(?:^|\s)(?:{'|'.join(sorted(TELLING_WORDS))})\b"
+_WORDY = rf"(?i)^\D*$|^\D*[:：(（=]|^#\s|^lot |^\d+ \p{{L}}{{3,}}$|\p{{L}}\S*\s+\S+\s+\S|(?:^|\s)(?:{'|'.join(sorted(TELLING_WORDS))})\b"
 _MOST_PROBLEMS = 10_000
 
 
@@ -61,9 +61,10 @@ class Table:
         return found
 
     def take(self, places: NDArray[np.int64], what: str = "text") -> pl.Series:
-        picks = pl.Series(np.maximum(places, 0))
-        absent = np.flatnonzero(places < 0)
-        return self.cells[what].gather(picks.scatter(absent, None) if len(absent) else picks)
+        column = self.cells.get_column(what)
+        if (places >= 0).all():
+            return column[places]
+        return pl.concat([column, column.clear(1)])[np.where(places < 0, len(column), places)]
 
     def keep(self, cells: Mask) -> None:
         if not cells.all():
@@ -101,33 +102,41 @@ def table_under(rows: Rows, header: Header, end: int, keys: Sequence[str], uprig
 
 
 def _set_aside(rows: Rows, table: Table, keys: Sequence[str]) -> None:
-    key = next((column for name in keys if (column := table.column_of(name)) is not None), -1)
+    """A row is known by its lead: its cell in the key column, else its first."""
+    key, *others = [column for name in keys if (column := table.column_of(name)) is not None] or [-1]
     firsts, keyed = np.flatnonzero(table.first), table.places(key)
     leads = np.where(keyed < 0, firsts, keyed)
     text = table.cells["text"]
-    wordy = text.gather(np.concatenate([leads, firsts])).str.contains(_WORDY).to_numpy().reshape(2, -1)
-    if not wordy.any() and keyed[0] >= 0:
+    wordy, wordy_first = text[np.concatenate([leads, firsts])].str.contains(_WORDY).to_numpy().reshape(2, -1)
+    if not wordy.any() and not wordy_first.any() and keyed[0] >= 0:
         return
     # In these columns words are data.
     worded = [c for c, h in table.headings.items() if h.field in ("characteristic", "location") or h.known]
-    suspect = wordy[0] & (~np.isin(table.cols[leads], worded) | (np.bincount(table.at) < 3))
-    numbers = text.str.contains(NUMBER_LIKE).to_numpy() & (table.cols != key)
-    has_number = np.bincount(table.at, numbers) > 0
-    plain_keys = ((keyed >= 0) & ~wordy[0]).any()
-    lead_texts, aside = text.gather(leads), np.zeros(len(table), bool)
+    plain, filled = (keyed >= 0) & ~wordy, np.bincount(table.at)
+    has_number = np.bincount(table.at, text.str.contains(NUMBER_LIKE).to_numpy() & (table.cols != key)) > 0
+    like_data = filled * 4 >= np.median(filled[plain] if plain.any() else filled) * 3
+    in_a_lot = np.zeros(len(table), bool)
+    if others and plain.any():
+        lots = table.take(table.places(others[0]))
+        in_a_lot = lots.is_in(lots.filter(plain).implode()).fill_null(False).to_numpy()
+    suspect = wordy & (~np.isin(table.cols[leads], worded) | (filled < 3))
+    if "serial" not in keys or "lot" not in keys:  # among receipts, a supplier may be called Total Cooling
+        complete = np.bincount(table.at, np.isin(table.cols, [key, *others])) == len(keys)
+        suspect &= ~complete | ((filled < np.median(filled)) & (len(keys) < 3))
+    lead_texts, aside, among_plain = text.gather(leads), np.zeros(len(table), bool), bool(plain.any())
     for at, lead in zip(np.flatnonzero(suspect), lead_texts.filter(suspect).to_list(), strict=True):
-        column = int(table.cols[leads[at]])
-        heading = table.headings.get(column, Heading("", ""))
-        if column in worded and heading.field:
+        column = table.headings.get(int(table.cols[leads[at]]), Heading("", ""))
+        if column.field in ("characteristic", "location"):
             aside[at] = _is_label(rows, lead, keys)
-        elif row_kind(lead) and (len(lead) > 1 or plain_keys) or _is_label(rows, lead, keys):
+        elif (row_kind(lead) and (len(lead) > 1 or among_plain)) or _is_label(rows, lead, keys):
             aside[at] = True
-        elif not has_number[at] and (plain_keys or keyed[at] < 0) and not (heading.known and key < 0):
-            aside[at] = heading.field != "lot" or column == key or not lot_in_title(lead)
-    totals = np.flatnonzero(wordy[1] & (firsts != leads) & ~np.isin(table.cols[firsts], worded))
+        elif (among_plain or keyed[at] < 0 or (filled[at] == 1 and " " in lead)) and not in_a_lot[at]:
+            remark = not has_number[at] and (" " in lead or not like_data[at]) and not (column.known and key < 0)
+            aside[at] = remark or (rows.vocabulary(lead).telling and (filled[at] < 4 or not like_data[at]))
+    totals = np.flatnonzero(wordy_first & (firsts != leads) & ~np.isin(table.cols[firsts], worded))
     told = [at for at, first in zip(totals, text.gather(firsts[totals]).to_list(), strict=True) if told_kind(first)]
     aside[told if len(told) * 2 <= len(table) else []] = True
-    if key >= 0 and (keyed >= 0).any():
+    if (keyed >= 0).any():
         aside |= _unnamed_limits(table, keys, keyed, aside)
     _drop(rows, table, aside, lead_texts)
 
@@ -154,8 +163,11 @@ def _drop(rows: Rows, table: Table, aside: Mask, leads: pl.Series) -> None:
         if units and (row_kind(cells[0].text) == "unit" or len(units) == len(cells) > 1):
             for column, unit in units.items():
                 table.headings[column] = with_unit(table.headings[column], unit, table.sheet.name, cells[0].line)
-        elif cells and not row_kind(cells[0].text):
-            table.labels += labels_in(rows, [row]) if table.upright else []
+    if table.upright:
+        remarks = [
+            row for row in numbers if len(cells := rows.own(row)) == 1 or (cells and not row_kind(cells[0].text))
+        ]
+        table.labels += labels_in(rows, remarks)
     names = [name[:40] for name in dict.fromkeys(leads.filter(aside).to_list())]
     skipped = counted(int(aside.sum()), "row" if table.upright else "column")
     message = f"{skipped} of limits, summaries or remarks not taken as data: {listed(names)}."
@@ -171,16 +183,15 @@ def _check_widths(table: Table, header: Header) -> None:
     own, wanted = widths[table.rows - 1], int(widths[header.first - 1 : header.last].max())
     if (own == wanted).all():
         return
-    usual = max(wanted, int(np.bincount(own).argmax()))
-    overlong = np.bincount(table.at, table.cols >= wanted) > 0
-    overlong |= (own > usual) & (np.bincount(table.at, table.cols == max(table.headings)) > 0) & (usual > wanted)
+    usual = int(np.bincount(own).argmax())
+    overlong = (own > wanted) & (np.bincount(table.at, table.cols > max(header.headings)) > 0)
     mend = "Put quotation marks round a cell that holds the separator, such as a number with a decimal comma."
     for row, width in zip(table.rows[overlong][:_MOST_PROBLEMS], own[overlong], strict=False):
         message = f"The row has {width} cells and the header {wanted}, so its values may have shifted. {mend}"
         table.problems.append(codes.ROW_OVERLONG(message, row=int(row)))
     flaw = pl.when(pl.Series(overlong[table.at])).then(pl.lit(SHIFTED, FLAW)).otherwise("flaw")
-    uneven = ~overlong & (own != wanted) & (own != np.bincount(own).argmax())
-    if len(table) and own[-1] < wanted and table.rows[-1] == len(widths) and (own[:-1] >= wanted).all():
+    uneven = ~overlong & (own != wanted) & (own != usual)
+    if table.sheet.open_end and own[-1] < wanted and table.rows[-1] == len(widths):
         uneven[-1] = True
         flaw = pl.when(pl.int_range(pl.len()) == pl.len() - 1).then(pl.lit(CUT_SHORT, FLAW)).otherwise(flaw)
     if uneven.any():

@@ -40,7 +40,7 @@ def read_csv(text: str) -> Sheet:
     cells, width = pl.concat(frames), pl.Series(np.concatenate(widths))
     if '"' in text:
         _refuse_swallowed_rows(cells, width, separator)
-    return Sheet(None, cells, separator=separator, widths=width)
+    return Sheet(None, cells, separator=separator, widths=width, open_end=not text.endswith(("\n", "\r")))
 
 
 def _clean_fields(lines: list[str], separator: str) -> int:

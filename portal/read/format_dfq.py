@@ -71,7 +71,9 @@ class _File:
             characteristic.values[nth - 1][1][key] = text
             return
         last = characteristic.values[-1][1] if characteristic.values else None
-        if self.piece and (any(last is fields for fields in self.piece) or _PIECE in self.piece[-1].keys() - self.ahead):
+        if self.piece and (
+            any(last is fields for fields in self.piece) or _PIECE in self.piece[-1].keys() - self.ahead
+        ):
             self.piece = []
         characteristic.values.append((line, self.ahead | {key: text}))
         self.piece.append(characteristic.values[-1][1])

@@ -47,6 +47,8 @@ class Sheet:
     separator: str | None = None
     widths: pl.Series | None = None
     """Of separated text: the number of fields in each row, empty ones too."""
+    open_end: bool = False
+    """Its last line has no line end."""
     header_rows: int = 0
     """Of a format that has no titles or remarks: so many rows are its header, and all others are data."""
 

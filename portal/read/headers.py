@@ -45,12 +45,21 @@ def _goes_on(rows: Rows, row: int, above: dict[int, Cell], anchors: set[int], ot
         return False
     if row in others or row_kind(cells[0].text) == "unit":
         return True
+    if any(_is_unit_of_numbers(rows, cell) for cell in cells) and not any(
+        rows.is_value(cell) and not bare_unit(cell.text) for cell in cells
+    ):
+        return True
     if any(cell.col in anchors for cell in cells) or (row_kind(cells[0].text) and cells[0].col <= min(above)):
         return False
     if all(bare_unit(cell.text) or not rows.is_number(cell) for cell in cells):
         return bool(anchors) or all(bare_unit(cell.text) for cell in cells)
     # Points that are numbered under one name.
     return [cell.text for cell in cells if rows.is_number(cell)][:2] == ["1", "2"] and bool(anchors)
+
+
+def _is_unit_of_numbers(rows: Rows, cell: Cell) -> bool:
+    """N and F are units too, but mostly they say no and fail."""
+    return len(cell.text) > 1 and bool(bare_unit(cell.text)) and any(map(rows.is_number, rows.beneath(cell, 3)))
 
 
 def _is_group_row(rows: Rows, row: int, names: dict[int, Cell]) -> bool:

@@ -21,6 +21,8 @@ _LIMIT = re.compile(
     rf"(?i)(?:(?:spec|limit):? *)?(?:(?:[<>]=?|[≤≥≦≧]|\b(?:max|min)\b[.:]?) *{_FIGURE}"
     rf"|(?<![\w.]){_FIGURE} *(?:[-–~±]|to) *{_FIGURE})"
 )
+_FILLER = re.compile(r"(?i)^(?:measured|actual)[\s_]+|[\s_]+(?:measured|actual|value|reading|istwert)$|实测值?$")
+_PLAIN_VALUE = re.compile(r"[\d.,:eE+ -]*\d")
 _AT_POINT = re.compile(rf"(?i)(.+?)(?:\s+at\s+|\s*@\s*|[\s_(-]+)({POINT})\)?")
 
 Pairs = tuple[tuple[str, str], ...]
@@ -71,10 +73,13 @@ class Vocabulary:
         self._fields |= {header_key(field): (field, 0) for field, _ in fields}
         self._renamed = {key_of(header) or header.strip(): name for name, header in columns}
         self._units = {key_of(name): unit for name, unit in units}
+        self._numbered = any(_PLAIN_VALUE.fullmatch(key) for key in (*self._renamed, *self.known))
         self._cached = lru_cache(maxsize=16_384)(self._heading)
 
     def __call__(self, text: str) -> Heading:
-        return self._cached(text) if len(text) <= _LONGEST else Heading(text, text)
+        if len(text) > _LONGEST or (_PLAIN_VALUE.fullmatch(text) and not self._numbered):
+            return Heading(text, text)
+        return self._cached(text)
 
     def profile_unit(self, heading: Heading) -> str | None:
         names = (heading.written, heading.name, heading.meaning)
@@ -99,7 +104,7 @@ class Vocabulary:
             return whole
         if found := next(filter(None, parts), whole):
             return found
-        found = self._less_limit(text) or self._located(text, stem, unit)
+        found = self._less_limit(text) or self._less_filler(text, stem, unit) or self._located(text, stem, unit)
         return found or self._qualified(text) or self._bilingual(text, stem, unit) or Heading(text, stem, unit)
 
     def _match(self, written: str, name: str, unit: str | None) -> Heading | None:
@@ -121,6 +126,13 @@ class Vocabulary:
         rest, found = _LIMIT.subn("", text, count=1)
         rest = re.sub(r"([(\[])[\s,;]*|[\s,;]*([)\]])", r"\1\2", rest).replace("()", "").replace("[]", "").strip()
         return replace(inner, written=text) if found and (inner := self(rest)).known else None
+
+    def _less_filler(self, text: str, stem: str, unit: str | None) -> Heading | None:
+        """A known name with a word that adds nothing: "Measured flatness", "Leak value"."""
+        rest, found = _FILLER.subn("", stem, count=1)
+        if found and (inner := self(rest)).known:
+            return replace(inner, written=text, unit=unit or inner.unit)
+        return None
 
     def _located(self, text: str, stem: str, unit: str | None) -> Heading | None:
         """A known name at one of several points: "Flatness P1 (µm)"."""

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from portal.read.headings import Heading, bare_unit
+from portal.read.names import row_kind
 from portal.read.rows import Cell, Rows, has_colon
 from portal.read.words import NOTHING
 
@@ -25,15 +26,21 @@ class Label:
     heading: Heading
     cell: Cell
     doubtful: bool = False
-    """More numbers follow it, so it may be a limit."""
+    """More numbers follow it, or it stands among limits, so it may be one."""
 
 
 def labels_in(rows: Rows, numbers: Iterable[int]) -> list[Label]:
-    found = [label for row in numbers for label in _in_row(rows, rows.own(row))]
+    found: list[Label] = []
+    limits_until = 0  # under a line such as "Requirements", down to the next empty row
+    for row in numbers:
+        cells = rows.own(row)
+        if row == limits_until or any(row_kind(cell.text) == "limit" for cell in cells):
+            limits_until = row + 1
+        found += [replace(label, doubtful=label.doubtful or row < limits_until) for label in _in_row(rows, cells)]
     return [label for label in found if label.cell.text.lower() not in NOTHING]
 
 
-def lot_in_title(text: str) -> str | None:
+def _lot_in_title(text: str) -> str | None:
     return match[1] if len(text) < _LONGEST and (match := _IN_TITLE.search(text)) else None
 
 
@@ -51,7 +58,7 @@ def _in_row(rows: Rows, cells: list[Cell]) -> Iterator[Label]:
 def _in_cell(rows: Rows, cell: Cell) -> Iterator[Label]:
     for part in _APART.split(re.sub(r"([:：])\s+", r"\1", cell.text)):
         if (pair := _PAIR.fullmatch(part)) and (heading := rows.vocabulary(pair[1])).recognised:
-            value = lot_in_title(f"lot {pair[2]}") if heading.field == "lot" and "(" in pair[2] else None
+            value = _lot_in_title(f"lot {pair[2]}") if heading.field == "lot" and "(" in pair[2] else None
             yield Label(heading, cell._replace(text=value or pair[2]))
-        elif (lot := lot_in_title(part)) and (heading := rows.vocabulary("lot")).field:
+        elif (lot := _lot_in_title(part)) and (heading := rows.vocabulary("lot")).field:
             yield Label(replace(heading, rank=1000), cell._replace(text=lot))

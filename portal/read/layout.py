@@ -88,13 +88,29 @@ def turned(rows: Rows, headers: list[int]) -> list[Sheet]:
     """The blocks that have one serial a column, each as a sheet with one serial a row; none if the sheet is upright."""
     corner = _serial_corner(rows, headers) or _characteristic_corner(rows, headers)
     if corner is None:
-        return []
+        return [] if headers else _with_empty_corner(rows)
     again = rows.sheet.cells.filter(col("col") == corner.col, col("text") == corner.text, ~col("down"))
     TABLES.check(again.height)
     corners = [corner for corner in map(Cell._make, again.rows()) if len(_right_of(rows, corner))]
     tops = [_top(rows, corner) for corner in corners]
     ends = [*tops[1:], int(rows.used[-1]) + 1]
     return [_turn(rows, *block) for block in zip(corners, tops, ends, strict=True)]
+
+
+def _with_empty_corner(rows: Rows) -> list[Sheet]:
+    """Serials along the top, and names down the side."""
+    for row in rows.after(0, 20):
+        first, names = rows.own(row)[:1], [rows.own(below)[:1] for below in rows.after(row, 2)]
+        if (
+            first
+            and len(names) == 2
+            and all(n and n[0].col < first[0].col and rows.heading(n[0]).telling for n in names)
+        ):
+            corner = first[0]._replace(col=names[0][0].col, text="serial", stored=False, flaw=None)
+            cells = pl.concat([rows.sheet.cells, pl.DataFrame([corner], GRID, orient="row")]).sort("row", "col")
+            whole = Rows(replace(rows.sheet, cells=cells), rows.vocabulary)
+            return [_turn(whole, corner, row, int(rows.used[-1]) + 1)] if all(map(rows.is_value, rows.own(row))) else []
+    return []
 
 
 def _right_of(rows: Rows, cell: Cell) -> list[Cell]:
@@ -106,7 +122,10 @@ def _serial_corner(rows: Rows, headers: list[int]) -> Cell | None:
         for cell in rows.own(row)[:3]:
             if rows.heading(cell).field != "serial":
                 continue
-            across, down = _right_of(rows, cell), [c for c in rows.beneath(cell, 20) if not row_kind(c.text)]
+            across, down = (
+                _right_of(rows, cell),
+                [c for c in rows.beneath(cell, 6 if row in headers else 20) if not row_kind(c.text)],
+            )
             if row in headers and (not down or rows.is_value(down[0]) or sum(map(rows.is_value, across)) == 0):
                 return None
             serials = any(map(rows.is_value, across)) or any(rows.heading(c).telling for c in down)

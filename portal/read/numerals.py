@@ -68,6 +68,8 @@ def _split(cells: pl.LazyFrame) -> pl.LazyFrame:
     text = (
         pl.col("text")
         .str.replace(r"10([⁻⁺]?[⁰¹²³⁴-⁹])", "10^${1}")
+        .str.replace(r"([0-9])([⁰¹²³⁴-⁹])", "${1}^${2}")  # or the footnote of 12² would make it 122
+        .str.strip_prefix("'")
         .str.normalize("NFKC")
         .str.replace_many(_SIGNS)
         .str.replace(r"^([<>= ]*)10 ?\^", "${1}1x10^")

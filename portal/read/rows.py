@@ -17,6 +17,8 @@ Numbers = NDArray[np.int32]
 
 NUMBER_LIKE = r"^[<>≤≥≦≧＜＞=±+−-]* ?[.,]?\d"
 _NUMBER_LIKE = re.compile(NUMBER_LIKE)
+_MISSING = frozenset(MISSING)
+_AHEAD = 8  # rows that are fetched at once
 _DIGIT = re.compile(r"\d")
 
 
@@ -41,8 +43,11 @@ class Rows:
     def __getitem__(self, row: int) -> list[Cell]:
         """With the copies of merged cells, and without the cells that only say "n/a"."""
         if row not in self._kept:
-            found = self.between(row - 1, row + 1).rows()
-            self._kept[row] = [cell for cell in map(Cell._make, found) if cell.text.lower() not in MISSING]
+            fetched: dict[int, list[Cell]] = {number: [] for number in range(row, row + _AHEAD)}
+            for cell in map(Cell._make, self.between(row - 1, row + _AHEAD).rows()):
+                if cell.text.lower() not in _MISSING:
+                    fetched[cell.row].append(cell)
+            self._kept |= fetched
         return self._kept[row]
 
     def own(self, row: int) -> list[Cell]:

@@ -107,7 +107,7 @@ def _page(rows: Rows, keys: Sequence[str], turning: bool) -> Page:
 def _upright(rows: Rows, found: list[int], keys: Sequence[str]) -> Page:
     headers: list[Header] = []
     for row in found:
-        if rows[row] and not (headers and row <= headers[-1].last):
+        if (rows[row] or rows.sheet.header_rows) and not (headers and row <= headers[-1].last):
             headers.append(header_at(rows, row, keys, found))
     end = int(rows.used[-1]) + 1 if len(rows.used) else 0
     above = [row for row in rows.after(0, _LABEL_ROWS) if not headers or row < headers[0].first]

@@ -36,9 +36,11 @@ def parse_times(texts: pl.Series, order: str | None, timezone: str) -> pl.DataFr
     first = texts.first(ignore_nulls=True)
     layout = _ISO.get(len(str(first)), _ISO[10]) if str(first)[4:5] == "-" else None
     if layout:
-        local = texts.str.replace("T", " ", literal=True).str.to_datetime(layout, time_unit="us", strict=False)
-        if local.null_count() == texts.null_count() and local.dt.year().min() > 1900:  # type: ignore[operator]
-            return _placed(pl.DataFrame({"local": local}).with_columns(offset=None, ambiguous=False), timezone)
+        local = pl.col("text").str.replace("T", " ", literal=True).str.to_datetime(layout, time_unit="us", strict=False)
+        plain = frame.lazy().select(local=local).filter(pl.col("local").dt.year().fill_null(2000) > 1900)
+        quick = plain.select(time=_zoned(pl.col("local"), timezone), day=pl.col("local").dt.date(), ambiguous=False)
+        if (found := quick.collect()).height == len(texts) and found["time"].null_count() == texts.null_count():
+            return found
     distinct = _assembled(_ordered(_parts(frame.unique().drop_nulls()), order))
     found = frame.join(distinct, on="text", how="left", maintain_order="left")
     return _placed(found, timezone)
@@ -129,13 +131,14 @@ def _assembled(parts: pl.DataFrame) -> pl.DataFrame:
     )
 
 
+def _zoned(local: pl.Expr, timezone: str) -> pl.Expr:
+    return local.dt.replace_time_zone(timezone, ambiguous="earliest", non_existent="null").cast(TIME)
+
+
 def _placed(frame: pl.DataFrame, timezone: str) -> pl.DataFrame:
     local = pl.col("local")
 
-    def zoned(time: pl.Expr) -> pl.Expr:
-        return time.dt.replace_time_zone(timezone, ambiguous="earliest", non_existent="null").cast(TIME)
-
     stated = (local - pl.duration(minutes=pl.col("offset").cast(pl.Int64))).dt.replace_time_zone("UTC")
     # A clock that was not put forward in spring shows an hour that does not exist.
-    time = pl.coalesce(stated, zoned(local), zoned(local + pl.duration(hours=1)))
+    time = pl.coalesce(stated, _zoned(local, timezone), _zoned(local + pl.duration(hours=1), timezone))
     return frame.select(time=time.cast(TIME), day=local.dt.date(), ambiguous=pl.col("ambiguous").fill_null(False))
