@@ -17,7 +17,7 @@ from portal.model.numbers import counted, listed
 from portal.model.tables import LOT, ROW
 from portal.stats.patterns import at_least, twin_chance
 
-COPIED_CHANCE = 0.002  # that the search allows an honest lot
+COPIED_CHANCE = 0.01  # that the search allows an honest lot
 CAUTION = 2  # honest twins may be this many times as common as predicted
 BLOCKS = (4, 8, 16)  # lengths of the blocks of rows that are compared in order
 

@@ -109,18 +109,26 @@ def _is_filled(run: Row) -> bool:
 
 def _finely_read(run: Row) -> bool:
     """Floors, set points and coarse gauges give round numbers, in the file's unit or in the spec's."""
-    written = re.search(r"\d[\d.,]*", run["text"])
-    digits = [
-        re.sub(r"\D", "", text).strip("0") for text in (written[0] if written else "", f"{run['value']:.4e}"[:-4])
-    ]
+    digits = [_figures(run["text"]), _figures(f"{run['value']:.4e}")]
     if min(map(len, digits)) < 2 or not run["tolerance"]:
         return False
-    step = max((5 if figures.endswith("5") else 1) / int(figures) for figures in digits) * abs(run["value"])
+    step = max(map(_relative_step, digits)) * abs(run["value"])
     # An error of form lies well under a lone maximum, and scatters by more than a tenth of its size.
     of_form = run["min"] is None and 10 * step <= run["value"] <= 0.8 * run["max"]
     if of_form and run["length"] >= LONG_COLUMN:
         return True
     return bool(step <= FINE_STEP * run["tolerance"]) and not float(f"{run['value']:.5g}").is_integer()
+
+
+def _figures(text: str) -> str:
+    """The significant digits of the first number in a text."""
+    number = re.search(r"\d[\d.,]*", text)
+    return re.sub(r"\D", "", number[0] if number else "").strip("0")
+
+
+def _relative_step(figures: str) -> float:
+    """The coarsest usual step that could give these digits, as a share of their number."""
+    return (5 if figures.endswith("5") else 1) / int(figures)
 
 
 def piled_at_limits(records: Records) -> Iterator[Row]:
@@ -211,5 +219,10 @@ def _is_material(pairs: Pairs) -> bool:
     limits = np.array([pairs.about[side] for side in ("min", "max") if pairs.about[side] is not None])
     limits = pairs.scaled(limits[limits > 0] if pairs.log else limits)
     room = np.ptp(limits) if len(limits) == 2 else 2 * np.abs(limits - factory.mean()).max(initial=0)
-    rounding = 0 if pairs.log else max(gauge_step(pairs.factory), gauge_step(pairs.buyer)) / 2
+    rounding = 0 if pairs.log else max(_step_of(pairs.factory), _step_of(pairs.buyer)) / 2
     return bool(abs(pairs.bias().value) > max(MATERIAL_BIAS * max(room, 6 * factory.std()), rounding))
+
+
+def _step_of(values: Values) -> float:
+    """A gauge that read the same for every unit shows its step only in how round that number is."""
+    return gauge_step(values) or _relative_step(_figures(f"{values[0]:.4e}") or "1") * abs(float(values[0]))

@@ -228,7 +228,7 @@ def write_suppliers(root, kinds, lots_each, seed):
             lots, factory, buyer = [], [HEADER], [HEADER]
             for at in range(count):
                 name, lot, last = f"L{at}", make_lot(plant, random), at == count - 1
-                if (doctor is flatter and last) or (not doctor and random.random() < 0.3):
+                if not doctor or (doctor is flatter and last):
                     buyer += as_rows(Plant(floor=random.choice([0, 1e-8])), name, retested(lot, random))
                 if doctor and last:
                     doctor(lot, lots, random)

@@ -95,6 +95,10 @@ def test_a_bias_that_is_sure_but_slight_is_not_asked_about(tmp_path):
     assert asked(tmp_path, measurements(), more=retests(0.6)) == []
 
 
+def test_a_coarse_gauges_rounding_is_no_bias(tmp_path):
+    assert asked(tmp_path, [[leak, "10"] for leak, _ in measurements()], more=retests(0)) == []
+
+
 def test_detectors_with_different_floors_are_not_biased(tmp_path):
     rows = [["1e-7", flat] for _, flat in measurements()]
     spec = SPEC.replace("critical = true", 'scale = "log"')
