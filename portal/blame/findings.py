@@ -12,7 +12,7 @@ from portal.blame import codes
 from portal.blame.causes import FEWEST_GPUS, diagnose
 from portal.blame.entry import Finding, finding_id
 from portal.blame.fit import MAD_TO_SIGMA, NOISE_FLOOR_K
-from portal.blame.groups import LOT, Fleet, Floats
+from portal.blame.groups import LOT, WITHIN_LOT, Fleet, Floats
 from portal.blame.shared import describe
 from portal.blame.single import single_findings
 from portal.model import tables
@@ -147,7 +147,7 @@ def _analyse(gpus: pl.DataFrame, full_run: str | None) -> _Analysis:
                 finding["cause"],
                 supplier,
                 finding["value"],
-                finding["lots"][0]["lot"] if len(cause.group.kind.columns) > 2 else None,
+                gpus["plate_lot"][int(rows[0])] if cause.group.kind in WITHIN_LOT else None,
             )
             later = {"supplier": "lot_compared_later" if cause.group.kind is LOT else "plate_measured_later"}
             findings[named] = finding | {

@@ -50,11 +50,11 @@ LOOP = Kind("loop", "facility", "coolant loop", ("loop",), 0.001)
 SLOT = Kind("slot", "facility", "slot", ("slot",), 0.002)
 
 # Some factories number their runs and batches afresh in each lot.
-_WITHIN_LOT = tuple(
+WITHIN_LOT = tuple(
     Kind(kind.cause, kind.owner, kind.noun, (*LOT.columns, kind.cause), 0.0005) for kind in (JOINING, MACHINING)
 )
 # Where two kinds with one owner cover the same plates, the earlier is named.
-KINDS = (LOT, JOINING, MACHINING, COPPER, *_WITHIN_LOT, TIM, INTEGRATOR, HOST, RACK, LOOP)
+KINDS = (LOT, JOINING, MACHINING, COPPER, *WITHIN_LOT, TIM, INTEGRATOR, HOST, RACK, LOOP)
 
 
 def bar(risk: float, tests: float) -> float:
@@ -137,7 +137,7 @@ class Fleet:
         whole = {kind.cause: self.partitions[kind].count for kind in (JOINING, MACHINING)}
         for kind in KINDS:
             partition = self.partitions[kind]
-            if partition.count and not (kind in _WITHIN_LOT and partition.count == whole[kind.cause]):
+            if partition.count and not (kind in WITHIN_LOT and partition.count == whole[kind.cause]):
                 yield kind, partition
 
     def group(self, kind: Kind, number: int) -> Group:

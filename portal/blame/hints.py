@@ -6,13 +6,15 @@ A plate is compared only with its own supplier's, so the supplier's copy says th
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 from polars import col
 
 from portal.blame.fit import MAD_TO_SIGMA
@@ -42,6 +44,7 @@ MOUNT_OR_VOIDS = "Clean records suggest the mount; if a reseat does not cure it,
 ELSEWHERE = "A finding puts this heat down to something other than the plate."
 NO_READINGS = "There are no factory readings to go by."
 
+Key = tuple[str | None, str]
 Row = Mapping[str, Any]
 
 
@@ -83,7 +86,7 @@ class LotHints:
     """The lot has too few good plates, so its supplier's other lots stand in."""
 
 
-def dirty_lots(checks: pl.DataFrame) -> list[tuple[str | None, str]]:
+def dirty_lots(checks: pl.DataFrame) -> list[Key]:
     """Those that failed a check of cleanliness."""
     failed = checks.filter("shipped", col("status") == "fail").select(*LOT, "characteristic").unique().iter_rows()
     lots = {(supplier, lot) for supplier, lot, name in failed if _ROLES["cleanliness"].search(name.lower())}
@@ -92,23 +95,35 @@ def dirty_lots(checks: pl.DataFrame) -> list[tuple[str | None, str]]:
 
 def lot_hints(
     gpus: pl.DataFrame, findings: pl.DataFrame, checks: pl.DataFrame, specs: Mapping[tuple[str, str], Spec]
-) -> dict[tuple[str | None, str], LotHints]:
+) -> dict[Key, LotHints]:
     """For each lot with a spec that has a hot plate, or a reading that predicts resistance."""
-    plates = _plates(gpus, findings)
+    plates, shown = _plates(gpus, findings), col("hot") | col("flagged") | col("memory")
     known = checks.filter(col("status") != "incomplete").select(*UNIT, "characteristic", "value", "word", "status")
-    of_plates = known.join(plates, on=UNIT, nulls_equal=True).sort(*UNIT, "characteristic")
-    good = of_plates.filter("good").partition_by("supplier", "part", as_dict=True)
-    readings = of_plates.partition_by(LOT, as_dict=True)
-    of_lots = known.filter(col("serial").is_null()).partition_by(LOT, as_dict=True)
-    found = {}
-    for key, own in plates.partition_by(LOT, as_dict=True).items():
-        part, none = own["part"][0], of_plates.clear()
-        if (spec := specs.get((part, own["revision"][0]))) is None:
-            continue
-        lot = _Lot(spec, own, readings.get(key, none), of_lots.get(key, none), good.get((key[0], part), none))
-        if (hints := lot.hints()).suspects or hints.predictors:
-            found[key[0], key[1]] = hints
-    return found
+    of_plates = known.join(plates, on=UNIT, nulls_equal=True).sort(*LOT, "characteristic", "serial")
+    lots: dict[Key, _Lot] = {}
+    alike: dict[tuple[str | None, str], list[_Lot]] = defaultdict(list)
+    judged_by = plates.group_by(LOT).agg(col("part", "revision").first(), col("good").sum()).sort(LOT)
+    for supplier, lot, part, revision, good in judged_by.iter_rows():
+        if spec := specs.get((part, revision)):
+            lots[supplier, lot] = _Lot(spec, good < _FEWEST_GOOD, alike[supplier, part])
+            alike[supplier, part].append(lots[supplier, lot])
+
+    def by_lot(frame: pl.DataFrame) -> Iterator[tuple[_Lot, Row]]:
+        return (
+            (lots[key], row) for row in frame.iter_rows(named=True) if (key := (row["supplier"], row["lot"])) in lots
+        )
+
+    for own, row in by_lot(plates.filter(shown)):
+        own.shown.append(row)
+    for own, row in by_lot(pl.concat([of_plates.filter(shown), known.filter(col("serial").is_null())], how="diagonal")):
+        own.readings[row["serial"]][row["characteristic"]] = row
+    numbers = of_plates.drop_nulls("value").with_row_index("start")
+    columns = [numbers[name].to_numpy() for name in ("value", "excess", "hot", "good")]
+    for own, row in by_lot(
+        numbers.group_by(*LOT, "characteristic", maintain_order=True).agg(col("start").min(), pl.len())
+    ):
+        own.numbers[row["characteristic"]] = _Numbers(*(c[row["start"] : row["start"] + row["len"]] for c in columns))
+    return {key: hints for key, own in lots.items() if (hints := own.hints()).suspects or hints.predictors}
 
 
 def _plates(gpus: pl.DataFrame, findings: pl.DataFrame) -> pl.DataFrame:
@@ -151,41 +166,43 @@ def _plates(gpus: pl.DataFrame, findings: pl.DataFrame) -> pl.DataFrame:
 
 
 @dataclass(frozen=True)
+class _Numbers:
+    """One characteristic over a lot's measured plates."""
+
+    values: Floats
+    excess: Floats
+    hot: NDArray[np.bool_]
+    good: NDArray[np.bool_]
+
+    def pairs(self) -> tuple[Floats, Floats]:
+        kept = (self.hot | self.good) & np.isfinite(self.excess)
+        return self.values[kept], self.excess[kept]
+
+
+@dataclass(eq=False)
 class _Lot:
     spec: Spec
-    plates: pl.DataFrame
-    readings: pl.DataFrame
-    of_lot: pl.DataFrame
-    suppliers_good: pl.DataFrame
+    few_good: bool
+    alike: list[_Lot]
+    """Its supplier's lots of the same part."""
+    shown: list[Row] = field(default_factory=list)
+    readings: dict[str | None, dict[str, Row]] = field(default_factory=lambda: defaultdict(dict))
+    """Of the plates that are shown, by serial; under None, those of the whole lot."""
+    numbers: dict[str, _Numbers] = field(default_factory=dict)
 
     def hints(self) -> LotHints:
-        shown = self.plates.filter(col("hot") | col("flagged") | col("memory"))
-        gauges = tuple(self._gauges()) if shown.height else ()
-        own = self.readings.filter(col("serial").is_in(shown["serial"].implode()))
-        cells = {(row["serial"], row["characteristic"]): row for row in own.iter_rows(named=True)}
-        failing = set(own.filter(col("status") == "fail")["serial"])
-        suspects = tuple(
-            self._suspect(plate, gauges, cells, plate["serial"] in failing) for plate in shown.iter_rows(named=True)
-        )
-        predictors = (predictor(name, *self._pairs(name)) for name in self._numbers)
-        return LotHints(
-            self.spec, gauges, suspects, tuple(filter(None, predictors)), tuple(self._limits()), self._few_good
-        )
-
-    @cached_property
-    def _few_good(self) -> bool:
-        return self.plates["good"].sum() < _FEWEST_GOOD
-
-    @cached_property
-    def _numbers(self) -> dict[str, pl.DataFrame]:
-        numbers = self.readings.drop_nulls("value").select("characteristic", "value", "excess", "hot", "good")
-        return {name: rows for (name,), rows in sorted(numbers.partition_by("characteristic", as_dict=True).items())}
+        gauges = tuple(self._gauges()) if self.shown else ()
+        suspects = tuple(self._suspect(plate, gauges) for plate in self.shown)
+        predictors = filter(None, (predictor(name, *numbers.pairs()) for name, numbers in self.numbers.items()))
+        return LotHints(self.spec, gauges, suspects, tuple(predictors), tuple(self._limits()), self.few_good)
 
     @cached_property
     def _good(self) -> dict[str, Floats]:
-        good = (self.suppliers_good if self._few_good else self.readings.filter("good")).drop_nulls("value")
-        values = good.group_by("characteristic").agg("value").iter_rows()
-        return {name: np.array(each) for name, each in values if len(each) >= _FEWEST_GOOD}
+        good = {}
+        for name in self.numbers:
+            each = [lot.numbers[name] for lot in (self.alike if self.few_good else [self]) if name in lot.numbers]
+            good[name] = np.concatenate([numbers.values[numbers.good] for numbers in each])
+        return {name: values for name, values in good.items() if len(values) >= _FEWEST_GOOD}
 
     @cached_property
     def _high_above(self) -> dict[str, float]:
@@ -195,25 +212,19 @@ class _Lot:
             lines[name] = centre + STANDS_OUT * (MAD_TO_SIGMA * float(np.median(abs(values - centre))) or values.std())
         return lines
 
-    def _pairs(self, name: str) -> tuple[Floats, Floats]:
-        values, excess, hot, good = (self._numbers[name][c].to_numpy() for c in ("value", "excess", "hot", "good"))
-        kept = (hot | good) & np.isfinite(excess)
-        return values[kept], excess[kept]
-
     def _role(self, name: str) -> str | None:
         wanted = self.spec.characteristics[name]
         words = " ".join((name, wanted.label or "", *wanted.aliases, "iso4406" if wanted.iso4406 else "")).lower()
         return next((role for role, pattern in _ROLES.items() if pattern.search(words)), None)
 
     def _gauges(self) -> Iterator[Gauge]:
-        of_lot = {row["characteristic"]: row for row in self.of_lot.iter_rows(named=True)}
-        of_plates = set(self.readings["characteristic"].unique())
-        for name in self.spec.characteristics:
-            if (role := self._role(name)) and name in of_plates:
-                median = float(np.median(self._numbers[name]["value"].to_numpy())) if name in self._numbers else None
-                yield Gauge(name, role, Beside(median, None, False), per_lot=False)
-            elif role and name in of_lot:
-                yield Gauge(name, role, self._beside(of_lot[name]), per_lot=True)
+        for name, role in ((name, role) for name in self.spec.characteristics if (role := self._role(name))):
+            if name in self.numbers:
+                yield Gauge(name, role, Beside(float(np.median(self.numbers[name].values)), None, False), per_lot=False)
+            elif name in self.readings[None]:
+                yield Gauge(name, role, self._beside(self.readings[None][name]), per_lot=True)
+            elif any(name in readings for readings in self.readings.values()):
+                yield Gauge(name, role, self._beside(None), per_lot=False)
 
     def _beside(self, reading: Row | None) -> Beside:
         if reading is None:
@@ -225,18 +236,15 @@ class _Lot:
             value, reading["word"], over or (value is not None and bool(value > self._high_above.get(name, np.inf)))
         )
 
-    def _suspect(
-        self, plate: Row, gauges: tuple[Gauge, ...], cells: Mapping[tuple[str, str], Row], failing: bool
-    ) -> Suspect:
-        readings = [
-            g.of_lot if g.per_lot else self._beside(cells.get((plate["serial"], g.characteristic))) for g in gauges
-        ]
+    def _suspect(self, plate: Row, gauges: tuple[Gauge, ...]) -> Suspect:
+        own = self.readings[plate["serial"]]
+        readings = [gauge.of_lot if gauge.per_lot else self._beside(own.get(gauge.characteristic)) for gauge in gauges]
         hints = [MEMORY] if plate["memory"] else []
         if plate["hot"]:
             hints += dict.fromkeys(_SUGGESTS[g.role] for g, seen in zip(gauges, readings, strict=True) if seen.high)
-            if not any((plate["serial"], gauge.characteristic) in cells for gauge in gauges):
+            if not any(gauge.characteristic in own for gauge in gauges):
                 hints = hints or [NO_READINGS]
-            elif not failing:
+            elif all(reading["status"] == "pass" for reading in own.values()):
                 hints = hints or [VOIDS if plate["blamed"] else MOUNT_OR_VOIDS]
         elif plate["flagged"]:
             hints.append(ELSEWHERE)
@@ -244,16 +252,16 @@ class _Lot:
 
     def _limits(self) -> Iterator[TighterLimit]:
         """For ΔP and flatness even where they sort badly, since that is an answer too; else only where they tell."""
-        for name, good in sorted(self._good.items()) if self.plates["hot"].any() else ():
-            if name not in self._numbers or (wanted := self.spec.characteristics[name]).at:
+        for name, numbers in self.numbers.items():
+            wanted, hot = self.spec.characteristics[name], numbers.values[numbers.hot]
+            if not len(hot) or wanted.at or name not in self._good:
                 continue
-            hot = self._numbers[name].filter("hot")["value"].to_numpy()
             sides: dict[Side, float | None] = {"max": wanted.max}
             if wanted.min is not None:
                 sides["min"] = wanted.min
             for side, present in sides.items():
-                limits = tighter_limits(name, side, present, hot, good)
-                expected = side == "max" and self._role(name) is not None and len(hot) > 0
+                limits = tighter_limits(name, side, present, hot, self._good[name])
+                expected = side == "max" and self._role(name) is not None
                 if any(limit.telling for limit in limits) or (
                     expected and (len(hot) >= _FEWEST_HOT or hot.max() > self._high_above[name])
                 ):

@@ -13,13 +13,13 @@ from portal.blame import codes
 from portal.blame.drift import drift
 from portal.blame.failures import failure_groups
 from portal.blame.findings import identities
-from portal.blame.hints import dirty_lots
+from portal.blame.hints import Key, dirty_lots
 from portal.blame.history import remounts
 from portal.blame.loops import Rise, daily, filter_rises
 from portal.render.audience import Masthead, Page
 from portal.render.charts import Chart
 from portal.render.fleet_charts import drift_chart, filter_chart
-from portal.render.fleet_lot import Key, Listing, Row, factory_views
+from portal.render.fleet_lot import Listing, Row, factory_views
 from portal.render.fleet_map import EDGES_K, HeatMap, heat_map
 from portal.render.html import render
 from portal.render.names import FLEET, Names

@@ -14,7 +14,7 @@ from polars import col
 from portal.assessment import Assessment
 from portal.blame.drift import drift
 from portal.blame.failures import failure_groups
-from portal.blame.hints import Beside, Gauge, LotHints, lot_hints
+from portal.blame.hints import Beside, Gauge, Key, LotHints, lot_hints
 from portal.blame.history import remounts
 from portal.blame.loops import filter_rises
 from portal.blame.tighter import TighterLimit
@@ -27,7 +27,6 @@ from portal.render.formats import number
 
 SHOWN = 20
 
-Key = tuple[str | None, str]
 Row = dict[str, Any]
 _PLATE_LOT = ("supplier", "plate_lot")
 

@@ -33,7 +33,7 @@ def trial(plans, effect, shape, fleets, seed, misses=False):
     totals = {plan: Counter() for plan in plans}
     for number in range(fleets):
         plan = plans[number % len(plans)]
-        planted = planted_fleet([seed, number], plan, effect, shape)
+        planted = planted_fleet([seed, len(plan), number], plan, effect, shape)
         counts, findings = outcome(planted)
         totals[plan].update(counts)
         if misses and (counts["named"] < counts["causes"] or counts["innocent"]):

@@ -140,3 +140,12 @@ def test_a_hot_lot_is_named_with_columns_missing(lacking):
 
 def test_equal_readings_and_no_lots_give_no_finding():
     assert named(fleet(r_mk_per_w=pl.lit(45.0), plate_lot=None, supplier=None)) == []
+
+
+@pytest.mark.parametrize("lot", ["L2", None])
+def test_a_run_number_that_each_lot_uses_afresh_blames_only_its_own_lot(lot):
+    own = HOST // 4 == 2
+    lots = pl.when(own).then(pl.lit(lot, pl.String)).otherwise("plate_lot")
+    findings = explain(fleet(6 * (own & (SLOT % 3 == HOST % 3)), plate_lot=lots, joining_run=(SLOT - HOST) % 3))[1]
+    assert findings.select("cause", "value").rows() == [("joining_run", "0")]
+    assert [each["lot"] for each in findings["lots"][0]] == ([lot] if lot else [])
