@@ -46,12 +46,12 @@ class SiteFolder:
 
     def __init__(self, root: Path) -> None:
         self.root, self.path = root, root / SITE
-        kept = _unsealed(root / MEMORY) or {"files": {}, "inputs": None, "problems": []}
+        kept: dict[str, Any] = _unsealed(root / MEMORY) or {"files": {}, "inputs": None, "problems": []}
         files = {name: Written(**entry) for name, entry in kept["files"].items()}
         self.memory = Memory(files, kept["inputs"], [Problem(**problem) for problem in kept["problems"]])
         self._manifest: dict[str, str | None] | None = (_unsealed(root / MANIFEST) or {}).get("files")
         # A file with no hash was about to be written when a build was stopped.
-        self._owned = (self._manifest or {}) | {name: entry.sha256 for name, entry in files.items()}
+        self._owned: dict[str, str | None] = {**(self._manifest or {}), **{name: f.sha256 for name, f in files.items()}}
 
     def holds(self, name: str) -> bool:
         """Whether the file is still as it was written."""

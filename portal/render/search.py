@@ -55,7 +55,8 @@ def search_html(view: SearchView) -> str:
 
 def shard_script(shard: Shard) -> str:
     tables = {name: {column.name: _packed(column) for column in frame} for name, frame in shard.tables.items()}
-    return f"portalData({json.dumps(shard.path)},{json.dumps(shard.facts | {'tables': tables}, separators=',:')});\n"
+    data = json.dumps(shard.facts | {"tables": tables}, separators=(",", ":"))
+    return f"portalData({json.dumps(shard.path)},{data});\n"
 
 
 def _packed(column: pl.Series) -> list[list[Any]]:
@@ -90,9 +91,9 @@ def _tables(assessment: Assessment) -> dict[str, pl.DataFrame]:
     return {
         "plates": assessment.units.select(*UNIT, "status", "shipped", *GENEALOGY).sort(UNIT),
         "readings": assessment.checks.select(
-            *(*UNIT, "characteristic", "location", "source", "bound", value.alias("value")),
-            *(pl.when(col("value").is_null()).then(pl.coalesce("word", "text")).alias("word"), "status", "detail"),
-            *("file", "sheet", "row"),
+            *(*UNIT, "characteristic", "location", "source", "bound", "status", "detail", "file", "sheet", "row"),
+            value=value,
+            word=pl.when(col("value").is_null()).then(pl.coalesce("word", "text")),
         ).sort(*UNIT, "characteristic"),
         "mounts": workspace.inventory.rename(as_lot)
         .select(*mount, local_time, "file", "sheet", "row")
