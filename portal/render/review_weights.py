@@ -7,16 +7,17 @@ from typing import Any
 from xlsxwriter.utility import xl_range_abs, xl_rowcol_to_cell
 
 from portal.render.review import ReviewView
-from portal.render.review_layout import INKS, add_chart, heading
+from portal.render.supplier_layout import INKS, add_chart, headers, heading, padded
 from portal.render.supplier_sheets import TENTHS
-from portal.render.workbook import Book, Table
+from portal.render.workbook import COUNT, Book, Table
 from portal.score.points import MEASURES, NOT_RATED
 from portal.score.statement import Statement
 
-_COLUMNS = (
-    *("Supplier", "Part", *MEASURES.values(), "Score", "Grade", "Rank", "Rank in the review", "Places gained"),
-    *("Capped", "Provisional", "Grade's place"),
-)
+_POINTS = dict.fromkeys(MEASURES.values(), TENTHS)
+_FORMATS = {"Supplier": None, "Part": None, **_POINTS, "Score": TENTHS, "Grade": None, "Rank": COUNT}
+_FORMATS |= {"Rank in the review": COUNT, "Places gained": "+0;-0;0"}
+_FORMATS |= {"Has a cap": None, "Provisional": None, "Grade's place": COUNT}
+_COLUMNS = tuple(_FORMATS)
 _NOTES = (
     "Type other weights in the yellow cells. Only their proportions matter, and a measure with no points is left out.",
     "Ranks are within a part, by grade and then by score. To adopt the weights, put them in portal.toml.",
@@ -29,34 +30,34 @@ def add_weights(book: Book, view: ReviewView) -> None:
     top = heading(book, sheet, "What if the weights were different?", *_NOTES)
     book.write(sheet, top + 1, 0, "Weight in the review", "note")
     book.write(sheet, top + 2, 0, "Your weight", "label")
-    for column, (name, label) in enumerate(MEASURES.items(), start=_FIRST):
-        book.write(sheet, top, column, label, "header")
-        book.write(sheet, top + 1, column, getattr(scoring.weights, name), "note")
-        book.write(sheet, top + 2, column, getattr(scoring.weights, name), "input")
+    headers(book, sheet, top, _FIRST, _POINTS)
+    for column, name in enumerate(MEASURES, start=_FIRST):
+        book.write(sheet, top + 1, column, getattr(scoring.weights, name), "note", padded("General"))
+        book.write(sheet, top + 2, column, getattr(scoring.weights, name), "input", padded("General"))
     rule = {"validate": "decimal", "criteria": ">=", "value": 0, "error_message": "A weight is a number, 0 or more."}
     sheet.data_validation(top + 2, _FIRST, top + 2, _LAST, rule)
-    for column, name in enumerate(_COLUMNS):
-        book.write(sheet, top + 4, column, name, "header")
-    for row in (top, top + 4):
-        sheet.set_row(row, 32)
+    headers(book, sheet, top + 4, 0, _FORMATS)
     sheet.set_column(0, 0, 28)
-    sheet.set_column(1, len(_COLUMNS) - 1, 12)
+    sheet.set_column(1, len(_COLUMNS) - 1, 13)
     entered = [statement for statement in view.statements if statement.figures.rating.measures]
     table = Table(sheet, _COLUMNS, top + 5, top + 4 + len(entered))
     weights, bands = xl_range_abs(top + 2, _FIRST, top + 2, _LAST), _bands(book, sheet, view, table.last_row + 2)
     for row, statement in enumerate(entered, start=table.first_row):
         _supplier(book, table, row, view, statement, _formulas(table, row, weights, *bands))
     if entered:
-        series = {"name": "Score", "categories": table.cells("Supplier"), "values": table.cells("Score")}
-        series |= {"fill": {"color": INKS[0]}, "gap": 60, "data_labels": {"value": True, "num_format": TENTHS}}  # type: ignore[dict-item]
+        series: dict[str, Any] = {
+            "name": "Score",
+            "categories": table.cells("Supplier"),
+            "values": table.cells("Score"),
+        }
+        series |= {"fill": {"color": INKS[0]}, "gap": 60, "data_labels": {"value": True, "num_format": TENTHS}}
         add_chart(book, sheet, table.last_row + 2, 1, "bar", "Score with your weights", [series], most=100)
 
 
 def _bands(book: Book, sheet: Any, view: ReviewView, top: int) -> tuple[str, str, str]:
     """Writes the grades, and returns where their names, their lowest scores and the cap's place are."""
     scoring = view.policy.scoring
-    book.write(sheet, top, 0, "Grade", "header")
-    book.write(sheet, top, 1, "From score", "header")
+    headers(book, sheet, top, 0, {"Grade": None, "From score": TENTHS})
     for row, grade in enumerate(scoring.grades, start=top + 1):
         book.write(sheet, row, 0, grade)
         book.write(sheet, row, 1, scoring.bands[grade])
@@ -84,7 +85,7 @@ def _formulas(table: Table, row: int, weights: str, grades: str, floors: str, ca
     band = f"1+SUMPRODUCT(--({floors}>{score}))"
     return {
         "Score": f'=IF({weight}>0,ROUND(ROUND(SUMPRODUCT({weights},{points})/{weight},9),1),"")',
-        "Grade's place": f'=IF(ISNUMBER({score}),MAX({band},IF({own("Capped")}="yes",{cap},1)),"")',
+        "Grade's place": f'=IF(ISNUMBER({score}),MAX({band},IF({own("Has a cap")}="yes",{cap},1)),"")',
         "Grade": f'=IF(ISNUMBER({score}),INDEX({grades},{place}),"{NOT_RATED}")',
         "Rank": f'=IF(AND(ISNUMBER({score}),{own("Provisional")}="no"),1+SUMPRODUCT({rivals}*({ahead})),"")',
         "Places gained": f'=IF(COUNT({rank},{before})=2,{before}-{rank},"")',
@@ -101,10 +102,9 @@ def _supplier(
         *(rating.score, rating.grade or NOT_RATED, rank, rank, rank and 0, bool(rating.caps), rating.provisional),
         rating.grade and view.policy.scoring.grades.index(rating.grade) + 1,
     )
-    looks = {**dict.fromkeys((*MEASURES.values(), "Score"), TENTHS), "Places gained": "+0;-0;0"}
     for column, (name, value) in enumerate(zip(_COLUMNS, cells, strict=True)):
         if name in formulas:
-            look = book.style("label" if name in ("Score", "Grade", "Rank") else "plain", looks.get(name))
+            look = book.style("label" if name in ("Score", "Grade", "Rank") else "plain", padded(_FORMATS[name]))
             table.sheet.write_formula(row, column, formulas[name], look, "" if value is None else value)
         else:
-            book.write(table.sheet, row, column, value, "plain", looks.get(name))
+            book.write(table.sheet, row, column, value, "plain", padded(_FORMATS[name]))

@@ -9,8 +9,8 @@ import polars as pl
 
 from portal.render import supplier_words as words
 from portal.render.review import ReviewView
-from portal.render.review_layout import INKS, add_chart, heading, placed_table
 from portal.render.review_weights import add_weights
+from portal.render.supplier_layout import INKS, add_chart, heading, placed_table
 from portal.render.supplier_sheets import (
     TENTHS,
     add_table,
@@ -31,7 +31,7 @@ _SHEETS = {
     "Weights": "Try other weights. The only sheet with formulas; it changes no other sheet.",
     "Figures, Points": "Every figure with its counts, and the arithmetic of each score.",
     "Targets, Trend": f"{words.JUDGING_TARGETS} The trend is worked out from today's rows.",
-    "Lots": "What each lot adds to the figures. Acceptance credit is 1 for a lot that the score takes as accepted.",
+    "Lots": "What each lot adds to the figures. Acceptance credit is 1 for a lot that the score takes as on spec.",
     "Characteristics": "Cp and Cpk use the within sigma, Pp and Ppk the overall one (Sd). On the log scale, sigmas and "
     "indices are those of the logarithms.",
     "Complaints, Costs": "Complaints in their own currency. Costs are converted where there is an exchange rate.",
@@ -68,7 +68,7 @@ def _summary(book: Book, sheet: Any, view: ReviewView, trend: Table) -> None:
     columns = {
         "Supplier": None,
         "Part": None,
-        "Rank": None,
+        "Rank": COUNT,
         "Grade": None,
         "Score": TENTHS,
         **dict.fromkeys(("Units judged", "Defective", "PPM", "PPM at most (95%)"), COUNT),
@@ -81,18 +81,19 @@ def _summary(book: Book, sheet: Any, view: ReviewView, trend: Table) -> None:
     }
     table = placed_table(book, sheet, top, columns, [_summary_row(view, s) for s in view.statements])
     sheet.set_column(0, 0, 28)
-    sheet.set_column(1, len(columns) - 1, 13)
+    sheet.set_column(1, len(columns) - 1, 14)
     row = table.last_row + 2
     if view.rated:
         rated = Table(sheet, table.columns, table.first_row, table.first_row + len(view.rated) - 1)
         _summary_charts(book, view, rated, trend, row)
         row += 17
     for statement in view.statements:
-        remarks = words.remarks(statement, view.policy.scoring)
+        remarks = words.remarks(statement, view.policy.scoring) + words.claims(statement.cost)
         book.write(sheet, row, 0, view.names[statement.supplier] if remarks else None, "label")
         for remark in remarks:
             book.write(sheet, row, 1, remark)
             row += 1
+        row += bool(remarks)
 
 
 def _summary_row(view: ReviewView, statement: Statement) -> tuple[Any, ...]:
@@ -141,7 +142,7 @@ def _comparison(book: Book, view: ReviewView) -> None:
         "On time": PERCENT,
         "Price per good part": MONEY,
         "Currency": None,
-        "Price rank": None,
+        "Price rank": COUNT,
     }
     row = placed_table(book, sheet, top, columns, list(_entrants(view))).last_row + 2
     book.write(sheet, row, 0, "Is it chance?", "title")
@@ -156,9 +157,9 @@ def _comparison(book: Book, view: ReviewView) -> None:
         for d in c.concerning()
     ]
     placed_table(book, sheet, row + 2, pairs, differences)
-    sheet.set_column(0, len(columns) - 1, 12)
+    sheet.set_column(0, len(columns) - 1, 13)
     sheet.set_column(1, 2, 24)
-    sheet.set_column(8, 9, 29)
+    sheet.set_column(8, 9, 27)
 
 
 def _entrants(view: ReviewView) -> Iterator[tuple[Any, ...]]:

@@ -9,7 +9,8 @@ import polars as pl
 
 from portal.model import tables
 from portal.render import supplier_words as words
-from portal.render.workbook import COUNT, MONEY, PERCENT, Book, Table
+from portal.render.supplier_layout import headers, padded
+from portal.render.workbook import COUNT, DAY, MONEY, PERCENT, Book, Table
 from portal.score.points import MEASURES
 from portal.score.statement import Statement
 from portal.score.suppliers import SUPPLIERS
@@ -33,12 +34,23 @@ _FORMATS = {
     **dict.fromkeys(("score", "points", "product", "r_mk_per_w"), TENTHS),
     **dict.fromkeys(("cp", "cpk", "pp", "ppk", "cpk_bound", "ppk_bound"), "0.00"),
 }
+_WIDTHS = {MONEY: 18, COUNT: 14, DAY: 14}
 
 
 def add_table(book: Book, name: str, frame: pl.DataFrame) -> Table:
     """A sheet with one Excel table, its headers in words."""
-    formats = {words.figure_name(column): look for column, look in _FORMATS.items()}
-    return book.table(name, frame.rename(words.figure_name), formats, native=True)
+    looks = {words.figure_name(column): _look(column, kind) for column, kind in frame.schema.items()}
+    formats = {header: wide for header, look in looks.items() if (wide := padded(look))}
+    table = book.table(name, frame.rename(words.figure_name), formats, native=True)
+    headers(book, table.sheet, 0, 0, looks)
+    for index, look in enumerate(looks.values()):
+        if look in _WIDTHS:
+            table.sheet.set_column(index, index, _WIDTHS[look])
+    return table
+
+
+def _look(column: str, kind: pl.DataType) -> str | None:
+    return _FORMATS.get(column, "General") if kind.is_numeric() else DAY if kind == pl.Date else None
 
 
 def framed(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> pl.DataFrame:

@@ -8,6 +8,8 @@ from typing import Any
 from portal.render.workbook import Book, Table
 
 INKS = ("#2f6ca3", "#c98500", "#1a6b3c", "#a61b1b", "#16324f", "#7a5195", "#8792a1", "#00879e")
+_NUMBER_HEADER = {"bold": True, "font_color": "#ffffff", "bg_color": "#16324f", "text_wrap": True}
+_NUMBER_HEADER |= {"valign": "vcenter", "align": "right", "indent": 1}
 _CHART_WIDTH, _CHART_HEIGHT = 500, 310
 
 
@@ -21,6 +23,19 @@ def heading(book: Book, sheet: Any, title: str, *notes: str | None) -> int:
     return len(lines) + 2
 
 
+def headers(book: Book, sheet: Any, row: int, first: int, columns: Mapping[str, str | None]) -> None:
+    """Those of columns with a number format stand to the right, over their numbers."""
+    right = book.native.add_format(_NUMBER_HEADER)
+    sheet.set_row(row, 32)
+    for column, (name, number_format) in enumerate(columns.items(), start=first):
+        sheet.write_string(row, column, name, right if number_format else book.style("header"))
+
+
+def padded(number_format: str | None) -> str | None:
+    """With room after the number, or it would run into a word in the next column."""
+    return number_format and ";".join(f"{section}_W" for section in number_format.split(";"))
+
+
 def placed_table(
     book: Book, sheet: Any, top: int, columns: Mapping[str, str | None], rows: Sequence[Sequence[object]]
 ) -> Table:
@@ -28,11 +43,10 @@ def placed_table(
     last = top + max(len(rows), 1)
     options = {"columns": [{"header": name} for name in columns], "style": "Table Style Light 1", "autofilter": False}
     sheet.add_table(top, 0, last, len(columns) - 1, options)
-    sheet.set_row(top, 32)
-    for index, (name, number_format) in enumerate(columns.items()):
-        book.write(sheet, top, index, name, "header")
+    headers(book, sheet, top, 0, columns)
+    for index, number_format in enumerate(columns.values()):
         for row, cells in enumerate(rows, start=top + 1):
-            book.write(sheet, row, index, cells[index], "plain", number_format)
+            book.write(sheet, row, index, cells[index], "plain", padded(number_format))
     return Table(sheet, tuple(columns), top + 1, last)
 
 
