@@ -24,7 +24,6 @@ from portal.score.money import purchases, unclaimed
 from portal.score.period import Period
 from portal.score.points import MEASURES
 from portal.score.statement import Statement
-from portal.score.targets import Target
 from portal.score.trend import Point, trend, trend_steps
 
 if TYPE_CHECKING:
@@ -56,10 +55,8 @@ class ReviewView:
         return f"As of {self.as_of}{', with the period still running' if running else ''}. Not closed."
 
     @property
-    def targets(self) -> list[tuple[str, Target]]:
-        """Each with its supplier, those that are missed first."""
-        every = ((statement.supplier, target) for statement in self.statements for target in statement.targets)
-        return sorted(every, key=lambda pair: pair[1].outcome != "missed")
+    def target_names(self) -> list[str]:
+        return list(dict.fromkeys(target.name for statement in self.statements for target in statement.targets))
 
     @property
     def rated(self) -> list[Statement]:
@@ -124,7 +121,8 @@ def _characteristics(assessment: Assessment, lots: pl.DataFrame) -> pl.DataFrame
             incomplete=(status == "incomplete").sum(),
         )
     )
-    statistics = assessment.statistics.select(
+    rounded = assessment.statistics.with_columns(pl.col("mean", "sd", "sigma_within").round_sig_figs(5))
+    statistics = rounded.select(
         *(*key, "scale", "n", "mean", "sd", "sigma_within", "cp", "cpk", "cpk_bound", "pp", "ppk", "ppk_bound"),
         note=pl.coalesce("reason", "warning"),
     )

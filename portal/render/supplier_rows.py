@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import polars as pl
-from polars import col
 
 from portal.model.tables import CELL, LOT, ROW, UNIT
 from portal.score.books import Books
@@ -35,9 +34,9 @@ def backing_rows(books: Books, *, internal: bool = True) -> dict[str, pl.DataFra
             reason="reason",
         ),
         "defects": books.defects.select(
-            *(*UNIT, "characteristic", "location", col("text").alias("as_written"), "critical", "basis", "mark"),
+            *(*UNIT, "characteristic", "location", "text", "critical", "basis", "mark"),
             *("decision", "disputed", *CELL),
-        ),
+        ).rename({"text": "reading"}),
         "escapes": books.escapes.select(
             *(*UNIT, "found", "stage", "what", "place", "run", "r_mk_per_w", "charged", "critical", "complaint"),
             *("finding", "disputed", *ROW),

@@ -9,7 +9,7 @@ from portal.model.policy import Costs, Scoring
 from portal.model.problems import Problem
 from portal.render.formats import NOTHING, number, percent
 from portal.score.closing import Adjustment, Value
-from portal.score.money import Money
+from portal.score.money import Cost, Money
 from portal.score.points import MEASURES, NOT_RATED, Rating
 from portal.score.statement import Statement
 from portal.score.targets import Target
@@ -32,8 +32,9 @@ DEFINITIONS = {
     "the day it was found; a complaint to the day it was opened. Samples and records sent ahead are left out.",
     "Defective PPM": "Delivered units that fail the spec, per million units judged. “At most” is the exact one-sided "
     "95% bound (Clopper-Pearson). Rework or a replacement erases no defect and adds nothing to the units judged.",
-    "Lot acceptance": "Lots accepted, of those accepted or rejected. Held lots stand beside it. In the score, a lot "
-    "held for missing evidence is not accepted, and one held for a burn-in finding is, until a complaint is upheld.",
+    "Lot acceptance": "Lots accepted, of those accepted or rejected. Held lots stand beside it.",
+    "Lots on spec": "What the score and the target go by: the share of all new lots that met the spec on full evidence. "
+    "A lot held for missing evidence did not. One held for a burn-in finding did, until a complaint is upheld.",
     "First-pass yield": "Units, shipped or not, that passed with no failed attempt. The supplier reports it itself, so "
     "it has no weight.",
     "Record completeness": "Units with a record that can be judged, of the units received. In the score, a unit "
@@ -46,8 +47,9 @@ DEFINITIONS = {
     "Withdrawn complaints count for nothing.",
     "Cost of poor quality": "Only a breach of the spec or an upheld complaint is claimed; other complaints wait as not "
     "yet upheld. What could still be claimed is the cost of breaches in lots that no complaint names.",
-    "Price per good part": "Spend on new units, over those that met the spec on full evidence. Lots with no price are "
-    "left out. Currencies with no exchange rate between them are never added or ranked.",
+    "Price per good part": "Spend on new units, over those that met the spec on full evidence and were not charged "
+    "as escapes. Lots with no price are left out. "
+    "Currencies with no exchange rate between them are never added or ranked.",
 }
 RANKING = (
     "Rank is by grade and then by score, among suppliers whose main part is the same. "
@@ -58,8 +60,8 @@ COMPARING = (
     "far apart if their lots were dealt out at random, allowing for the number of pairs. Below 0.05 is beyond chance."
 )
 JUDGING_TARGETS = (
-    "A target is missed when what was delivered misses it. One for a defect rate, lot acceptance or yield is met only "
-    "once its 95% bound is within it too; until then it is too early to tell."
+    "A target is missed when what was delivered misses it. One for a defect rate, lots on spec or yield is met only "
+    "once its 95% bound is within it too; until then it is too early to tell. Missing evidence counts as in the score."
 )
 
 
@@ -73,7 +75,7 @@ def amount(value: float | None, currency: str | None) -> str:
 
 
 def grade(rating: Rating) -> str:
-    marks = ["capped"] * (rating.grade != rating.band) + ["provisional"] * rating.provisional
+    marks = ["capped"] * rating.capped + ["provisional"] * rating.provisional
     return ", ".join([rating.grade, *marks]) if rating.grade else NOT_RATED
 
 
@@ -96,7 +98,7 @@ def _remarks(statement: Statement, scoring: Scoring) -> Iterator[str]:
     if rating.score is None:
         yield "No measure with a weight has data." if rating.measures else "No new units with a spec were received."
     if rating.caps:
-        alone = f" The score alone would give {rating.band}." if rating.band != rating.grade else ""
+        alone = f" The score alone would give {rating.band}." if rating.capped else ""
         yield f"The grade can be no better than {scoring.cap}, because of {', and '.join(rating.caps)}.{alone}"
     lost = {
         m.name: m.weight * (100 - m.points) / rating.weight
@@ -107,6 +109,8 @@ def _remarks(statement: Statement, scoring: Scoring) -> Iterator[str]:
         yield f"Points were lost on {listed([f'{MEASURES[name].lower()} ({lost[name]:.1f})' for name in worst], 6)}."
     if figures.unproven:
         yield f"The score counts {counted(figures.unproven, 'unit')} without evidence as defective."
+    if uncharged := figures.escapes - figures.charged_escapes.count:
+        yield f"{counted(uncharged, 'escape costs', 'escapes cost')} no points unless a complaint is upheld."
     if missed := [target.name for target in statement.targets if target.outcome == "missed"]:
         names = listed([name[0].lower() + name[1:] for name in missed], len(missed))
         yield f"Contract {'targets' if len(missed) > 1 else 'target'} missed: {names}."
@@ -116,6 +120,18 @@ def _remarks(statement: Statement, scoring: Scoring) -> Iterator[str]:
         yield f"The supplier disputes a result in {counted(figures.disputed, 'lot')}. It counts unless it is struck."
     if rating.provisional:
         yield f"With fewer than {counted(scoring.min_units, 'unit')} received, the score is provisional and not ranked."
+
+
+def claims(cost: Cost) -> list[str]:
+    sums = {
+        "claimed": cost.claimed,
+        "agreed": cost.agreed,
+        "recovered": cost.recovered,
+        "claimed and not yet upheld": cost.pending,
+        "could still be claimed": cost.unclaimed,
+    }
+    known = [f"{money(total)} {name}" for name, total in sums.items() if total.amounts]
+    return [f"{'; '.join(known)}."] if known else []
 
 
 def scoring_terms(scoring: Scoring) -> dict[str, str]:
@@ -177,5 +193,5 @@ def _figure_value(name: str, value: Value) -> str:
         return "yes" if value else "no"
     if name in SHARES:
         return percent(value)
-    is_money = name.startswith(("spend", "claimed", "agreed", "recovered"))
+    is_money = name.startswith(("spend", "claimed", "agreed", "recovered", "price"))
     return number(value, 2 if is_money else 1 if name in ("score", "response_days") else 0)

@@ -12,7 +12,7 @@ from portal.score.complaints import complaint_accounts
 from portal.score.defects import delivered_defects
 from portal.score.escapes import escapes
 from portal.score.evidence import Evidence
-from portal.score.lots import lot_accounts
+from portal.score.lots import less_escapes, lot_accounts
 from portal.score.period import Period
 
 _FRAMES = ("lots", "defects", "deliveries", "escapes", "complaints", "supplied", "purchases", "complained")
@@ -41,6 +41,8 @@ class Books:
         workspace = evidence.workspace
         defects = delivered_defects(evidence)
         lots = lot_accounts(evidence, defects)
+        escaped = escapes(evidence, lots)
+        lots = less_escapes(lots, escaped, defects)
         complaints = complaint_accounts(evidence)
         named = (frame["supplier"].drop_nulls().unique() for frame in (evidence.lots, workspace.receipts, complaints))
         return cls(
@@ -50,7 +52,7 @@ class Books:
             lots=lots,
             defects=defects.join(lots, on=LOT, how="semi", maintain_order="left"),
             deliveries=_deliveries(evidence),
-            escapes=escapes(evidence, lots),
+            escapes=escaped,
             complaints=complaints,
             supplied=lots,
             purchases=workspace.receipts.filter(pl.col("received").is_not_null(), kind="new"),

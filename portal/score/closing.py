@@ -181,8 +181,10 @@ def _lot_figures(lots: pl.DataFrame) -> dict[str, dict[str, tuple[Value, ...]]]:
 def _flat(statement: Statement) -> Iterator[tuple[str, Value]]:
     yield from statement.figures.row().items()
     yield "charged_escapes", statement.figures.charged_escapes.count
-    for name in ("spend", "claimed", "agreed", "recovered"):
-        for amount, currency in getattr(statement.cost, name).amounts:
+    yield from ((f"target: {target.name}", target.outcome) for target in statement.targets)
+    sums = {name: getattr(statement.cost, name) for name in ("spend", "claimed", "agreed", "recovered")}
+    for name, money in (sums | {"price_per_good_part": statement.cost.price_per_good}).items():
+        for amount, currency in money.amounts:
             yield f"{name} {currency or ''}".strip(), amount
 
 

@@ -23,7 +23,7 @@ Lots = npt.NDArray[np.float64]  # a row for each lot: its count, and what that i
 # What is compared: its count and denominator by lot, and whether more is better.
 _MEASURES = {
     "Defective or without evidence": ("doubtful", "new", False),
-    "Lots accepted on full evidence": ("credit", "counted", True),
+    "Lots on spec": ("credit", "counted", True),
     "Deliveries on time": ("punctual", "promised", True),
 }
 
@@ -126,7 +126,8 @@ def chance(first: Lots, second: Lots) -> float:
 
     def apart(dealt: Lots) -> Lots:
         rest = whole - dealt
-        return np.abs(dealt[..., 0] / dealt[..., 1] - rest[..., 0] / rest[..., 1])
+        gap: Lots = dealt[..., 0] / dealt[..., 1] - rest[..., 0] / rest[..., 1]
+        return np.abs(gap)
 
     exact = math.comb(len(lots), size) <= SHUFFLES
     if exact:

@@ -18,6 +18,9 @@ DEFECTS: tables.Schema = {
     **tables.CELL,
 }
 _CHECK = [*UNIT, "characteristic"]
+# As the supplier wrote it, with the unit from its header where the cell has none.
+_UNIT = pl.when(pl.col("text").str.contains(r"\d$")).then("stated_unit")
+_READING = pl.coalesce("word", pl.concat_str("text", _UNIT, separator=" ", ignore_nulls=True)).alias("text")
 
 
 def delivered_defects(evidence: Evidence) -> pl.DataFrame:
@@ -57,7 +60,7 @@ def _failing(evidence: Evidence) -> pl.DataFrame:
         .agg(pl.col("mark", "decision").first(), disputed=(pl.col("mark") == "disputed").any())
     )
     failing = evidence.checks.filter(pl.col("shipped").fill_null(True), status="fail")
-    return failing.join(marked, on=_CHECK, how="left", nulls_equal=True).with_columns(basis=pl.lit("record"))
+    return failing.join(marked, on=_CHECK, how="left", nulls_equal=True).with_columns(_READING, basis=pl.lit("record"))
 
 
 def _frozen(evidence: Evidence) -> pl.DataFrame:
@@ -101,7 +104,7 @@ def _reworked(evidence: Evidence) -> pl.DataFrame:
         .join(history.filter("deciding", status="pass").select(*key, passed="day"), on=key, nulls_equal=True)
         .filter(pl.col("passed") > cutoff)
         .sort(key)
-        .with_columns(basis=pl.lit("reworked"))
+        .with_columns(_READING, basis=pl.lit("reworked"))
         .pipe(_not_struck, evidence)
     )
 

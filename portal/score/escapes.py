@@ -109,13 +109,13 @@ def _upheld(evidence: Evidence) -> pl.DataFrame:
     rows = []
     for complaint in evidence.ledger.complaints:
         request = complaint.request
-        hot = ((p, "burn-in", f.cause) for f in request.findings for p in f.plates if p.flagged)
-        failed = ((line, "field", line.label) for line in request.lines if line.status == "field")
+        hot = ((p.lot, p.serial, "burn-in", f.cause) for f in request.findings for p in f.plates if p.flagged)
+        failed = ((line.lot, line.serial, "field", line.label) for line in request.lines if line.status == "field")
         rows += [
-            {"supplier": complaint.supplier, "lot": unit.lot, "serial": unit.serial, "stage": stage, "what": what}
+            {"supplier": complaint.supplier, "lot": lot, "serial": serial, "stage": stage, "what": what}
             | {"found": complaint.opened, "complaint": complaint.number}
             | {"charged": True, "critical": request.severity == "critical"}
-            for unit, stage, what in (*hot, *failed)
-            if complaint.outcome == "upheld" and unit.serial
+            for lot, serial, stage, what in (*hot, *failed)
+            if complaint.outcome == "upheld" and serial
         ]
     return tables.from_rows(rows, ESCAPES)

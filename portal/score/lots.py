@@ -47,6 +47,13 @@ def lot_accounts(evidence: Evidence, defects: pl.DataFrame) -> pl.DataFrame:
     return tables.stacked([judged, blank], ACCOUNTS).sort("received", *LOT)
 
 
+def less_escapes(lots: pl.DataFrame, escapes: pl.DataFrame, defects: pl.DataFrame) -> pl.DataFrame:
+    """A unit that is charged as an escape was no good part, whenever that came out."""
+    charged = escapes.filter("charged").join(defects, on=UNIT, how="anti")
+    good = (pl.col("good") - pl.col("escaped")).clip(0)
+    return _joined(lots, charged, escaped=pl.len()).with_columns(good=good).drop("escaped")
+
+
 def _received(evidence: Evidence) -> pl.DataFrame:
     kinds = (
         evidence.workspace.receipts.drop_nulls("received")
@@ -79,7 +86,7 @@ def _received(evidence: Evidence) -> pl.DataFrame:
 def _joined(lots: pl.DataFrame, rows: pl.DataFrame, **counts: pl.Expr) -> pl.DataFrame:
     """`lots` with counts over their `rows`; 0 where a lot has none."""
     totals = rows.group_by(LOT).agg(**{name: count.cast(pl.Int64) for name, count in counts.items()})
-    return lots.join(totals, on=LOT, how="left").with_columns(pl.col(*counts).fill_null(0))
+    return lots.join(totals, on=LOT, how="left", maintain_order="left").with_columns(pl.col(*counts).fill_null(0))
 
 
 def _with_counts(lots: pl.DataFrame, evidence: Evidence, defects: pl.DataFrame) -> pl.DataFrame:

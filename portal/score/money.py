@@ -112,14 +112,18 @@ def unclaimed(books: Books) -> pl.DataFrame:
     units = units.filter(pl.col("serial").is_null() | pl.struct(UNIT).is_first_distinct())
     prices = books.purchases.filter(pl.col("unit_price") > 0).sort("unit_price").unique(LOT, keep="first")
     rejected = books.lots.filter(verdict="reject").join(failures, on=LOT, how="semi")
+    # A lot that fails a test of the whole lot goes back whole, and no sorting would save any of it.
+    whole = rejected.join(failures.filter(pl.col("serial").is_null()), on=LOT, how="semi").select(
+        *LOT, units="quantity"
+    )
+    singly = units.group_by(LOT).len("units").join(whole, on=LOT, how="anti")
+    to_sort = rejected.join(whole, on=LOT, how="anti").select(*LOT, units="quantity")
     items = (
-        units.group_by(LOT)
-        .len("units")
-        .join(prices, on=LOT)
-        .with_columns(item=pl.lit("Defective units"), rate="unit_price"),
+        singly.join(prices, on=LOT).with_columns(item=pl.lit("Defective units"), rate="unit_price"),
+        whole.join(prices, on=LOT).with_columns(item=pl.lit("Rejected lot"), rate="unit_price"),
         _at_rate(mounted.group_by(LOT).len("units"), "Replacing mounted plates", rates.reseat),
         _at_rate(mounted.group_by(LOT).len("units"), "GPU time lost", rates.downtime),
-        _at_rate(rejected.select(*LOT, units="quantity"), "Sorting", rates.sorting),
+        _at_rate(to_sort, "Sorting", rates.sorting),
     )
     return (
         tables.stacked(items, UNCLAIMED)

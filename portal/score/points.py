@@ -13,7 +13,7 @@ from portal.score.books import Books
 
 MEASURES = {
     "quality": "Quality",
-    "acceptance": "Lot acceptance",
+    "acceptance": "Lots on spec",
     "records": "Records",
     "escapes": "Escapes",
     "delivery": "Delivery",
@@ -42,6 +42,10 @@ class Rating:
     caps: tuple[str, ...] = ()
     """Why the grade can be no better than the policy's cap."""
     provisional: bool = False
+
+    @property
+    def capped(self) -> bool:
+        return self.grade != self.band
 
     @property
     def weight(self) -> float:
@@ -99,6 +103,8 @@ def _quality(books: Books) -> tuple[float | None, str]:
     if charged != total(lots, "defective") + total(lots, "unproven") - relief:
         counts += f", held to {figure(charged, 8)} by the quantities received,"
     points, working = _from_rate(charged, received, books.scoring)
+    if not total(lots, "defective") + total(lots, "unproven"):
+        return points, f"No unit defective or without evidence in {received:,} received"
     return points, f"{counts} in {received:,} received = {working}"
 
 

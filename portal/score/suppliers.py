@@ -100,7 +100,7 @@ class Figures:
             "response_days": self.response_days,
             "score": self.rating.score,
             "grade": self.rating.grade,
-            "capped": bool(self.rating.caps) if rated else None,
+            "capped": self.rating.capped if rated else None,
             "provisional": self.rating.provisional if rated else None,
         }
 

@@ -44,7 +44,7 @@ def _judged(targets: Targets, books: Books, figures: Figures) -> Iterator[Target
     if targets.lot_acceptance is not None:
         credit = books.lots["credit"].drop_nulls()
         lots = Share(int((credit == 1).sum()), len(credit))
-        yield _share("Lot acceptance", targets.lot_acceptance, lots, "lots accepted in the score", estimate=True)
+        yield _share("Lots on spec", targets.lot_acceptance, lots, "lots met the spec on full evidence", estimate=True)
     if targets.first_pass_yield is not None:
         yield _share("First-pass yield", targets.first_pass_yield, figures.first_pass, "units passed", estimate=True)
     if targets.record_completeness is not None:

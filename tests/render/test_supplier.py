@@ -45,7 +45,7 @@ def test_the_page_shows_the_grade_its_arithmetic_and_what_is_disputed(assessment
         "1 of 48 judged at most 95,059 (95%)",
         "1 defective + 0 without evidence in 48 received = 20,833 PPM",
         "7,000.0 / 100 = 70.0",
-        "critical disputed",
+        "Leak critical disputed 1e-3 mbar*L/s records/acme/0.csv, row 33",
         "Defective PPM ≤ 1,000 PPM 20,833 PPM ■ Missed",
         "Within chance: too few lots",
         "&lt;b&gt;Acme&lt;/b&gt; &amp; Söhne",

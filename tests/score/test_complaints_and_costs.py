@@ -1,8 +1,8 @@
 import pytest
 
 from portal.ledger import complaints
-from tests.scores import RECORDS, Lot, complain, day, deliver, points, reckon, row, statement
-from tests.workspaces import write
+from tests.scores import RECORDS, Lot, complain, day, deliver, points, reckon, statement
+from tests.workspaces import SPEC, write
 
 
 def test_response_times_repeats_and_money(tmp_path):
@@ -35,16 +35,20 @@ def test_a_new_file_does_not_erase_a_defect_that_was_complained_of(tmp_path):
     deliver(tmp_path, Lot("L1", ".........L"))
     complain(tmp_path, "L1")
     write(tmp_path, {"records/acme/0.csv": RECORDS + Lot("L1", "." * 10).records()})
-    found = row(tmp_path)
-    assert (found["units_defective"], found["units_judged"], found["capped"]) == (1, 10, True)
+    found = statement(tmp_path).figures
+    assert (found.defective.count, found.defective.of, found.rating.caps) == (1, 10, ("a critical failure in lot L1",))
 
 
-def test_what_could_be_claimed_is_what_a_complaint_would_claim(tmp_path):
-    deliver(tmp_path, Lot("L1", "........ff", price="100,USD"), settings='[costs]\ncurrency = "USD"\nsorting = 5')
-    assert statement(tmp_path).cost.unclaimed.amounts == ((250, "USD"),)
+@pytest.mark.parametrize(("particle", "claim"), [(10, 2 * 100 + 10 * 5), (90, 10 * 100)])
+def test_what_could_be_claimed_is_what_a_complaint_would_claim(tmp_path, particle, claim):
+    spec = SPEC + '[characteristics.particle]\nunit = "um"\nmax = 50\nper = "lot"'
+    more = {"records/acme/cert.csv": f"lot,particle (um)\nL1,{particle}\n"}
+    settings = '[costs]\ncurrency = "USD"\nsorting = 5'
+    deliver(tmp_path, Lot("L1", "........ff", price="100,USD"), settings=settings, spec=spec, more=more)
+    assert statement(tmp_path).cost.unclaimed.amounts == ((claim, "USD"),)
     complain(tmp_path, "L1")
     cost = statement(tmp_path).cost
-    assert (cost.claimed.amounts, cost.unclaimed.amounts) == (((250, "USD"),), ())
+    assert (cost.claimed.amounts, cost.unclaimed.amounts) == (((claim, "USD"),), ())
 
 
 PRICED = [Lot("L1", "..", price="100,USD"), Lot("L2", "..", price="95,eur", supplier="baltic")]
