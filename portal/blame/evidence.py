@@ -76,6 +76,8 @@ def _counts(
         f"Median resistance is {np.median(fleet.r[rows]):.1f} mK/W for these {counted(len(rows), 'plate')} "
         f"and {np.median(rest):.1f} mK/W for the other {len(rest):,} of the same type."
     )
+    if len(diagnosis.causes) > 1:
+        yield "Normal is what sound plates read in the same slot, once the heat of other findings is taken out."
     if not cause.scattered:
         warm = np.count_nonzero(excess[rows] > cause.effect / 2)
         yield f"{warm:,} of the {len(rows):,} are above normal by more than half of the excess."

@@ -161,7 +161,7 @@ def _plates(gpus: pl.DataFrame, findings: pl.DataFrame) -> pl.DataFrame:
             good=~col("flagged") & ~col("named"),
             memory=(col("lead") > col("lead_limit").clip(_MEMORY_LEAD_MK_PER_W)).fill_null(False),
         )
-        .sort("r_mk_per_w", "serial", descending=[True, False])
+        .sort("blamed", "r_mk_per_w", "serial", descending=[True, True, False])
     )
 
 
