@@ -160,11 +160,6 @@ def _concession(facts: Facts, draft: Decision) -> Decision:
         invalid("A concession names what it allows. Give --characteristic.")
     if not (draft.serials or draft.quantity or draft.until):
         invalid("A concession must be bounded. Give --serial, --quantity or --until.")
-    if draft.min is not None or draft.max is not None:
-        if len(draft.characteristics) > 1:
-            invalid("--min and --max are in the unit of one characteristic. Concede each on its own.")
-        if draft.min is not None and draft.max is not None and draft.min > draft.max:
-            invalid("--min is above --max.")
     part = draft.part and pick(draft.part, (part for part, _ in facts.workspace.specs), "a part with a spec")
     since = draft.since or (None if draft.lot else draft.on)
     if draft.until and draft.until < (start := since or (draft.basis and draft.basis.received) or draft.on):
@@ -175,7 +170,24 @@ def _concession(facts: Facts, draft: Decision) -> Decision:
         if sound or found.is_empty():
             what = f"{listed(draft.characteristics)} on {listed(sound) or f'lot {draft.lot}'}"
             invalid(f"There is nothing to concede: no reading of {what} fails or is lacking.")
-    return draft.model_copy(update={"part": part, "since": since})
+    return draft.model_copy(update={"part": part, "since": since, "unit": _unit_of_limits(facts, draft, part)})
+
+
+def _unit_of_limits(facts: Facts, draft: Decision, part: str | None) -> str | None:
+    if draft.min is None and draft.max is None:
+        return None
+    name, *others = draft.characteristics
+    if others:
+        invalid("--min and --max are in the unit of one characteristic. Concede each on its own.")
+    if draft.min is not None and draft.max is not None and draft.min > draft.max:
+        invalid("--min is above --max.")
+    bought = {part} if part else set(facts.lots.filter(supplier=draft.supplier)["part"])
+    specs = specs_of(facts, draft.supplier, [draft.lot]) if draft.lot else facts.workspace.specs
+    having = [spec for spec in specs.values() if name in spec.characteristics]
+    units = {spec.characteristics[name].unit for spec in [s for s in having if s.part in bought] or having}
+    if len(units) > 1 or None in units:
+        invalid(f"{name} is not a number in one unit. Leave --min and --max out, or name the lot or --part.")
+    return units.pop()
 
 
 def _dispute(facts: Facts, draft: Decision) -> Decision:

@@ -202,6 +202,7 @@ class Decision(Entry):
     """A concession covers lots received from `since` up to and including this day."""
     min: float | None = None
     max: float | None = None
+    unit: str | None = None
     """How far a concession lets the value go, in the spec's unit."""
     readings: tuple[tuple[str | None, str, str | None], ...] = ()
     """The serial, characteristic and result of each reading disputed, struck or upheld."""

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from portal.ledger.entries import Amendment, Closure, Decision, Response
 from portal.ledger.state import Complaint
-from portal.model.numbers import counted, figure, listed
+from portal.model.numbers import counted, listed, quantity
 
 _VERBS = {"return": "Return", "sort": "Sort", "scrap": "Scrap", "release": "Release"}
 _ANSWERS = {"dispute": "The supplier disputes", "strike": "Struck from the supplier's account:", "uphold": "Upheld:"}
@@ -81,8 +81,8 @@ def _characteristics(decision: Decision) -> str:
 
 def _bounds(concession: Decision) -> str:
     bounds = (
-        concession.min is not None and f"down to {figure(concession.min, 12)}",
-        concession.max is not None and f"up to {figure(concession.max, 12)}",
+        concession.min is not None and f"down to {quantity(concession.min, concession.unit, 12)}",
+        concession.max is not None and f"up to {quantity(concession.max, concession.unit, 12)}",
         concession.serials and f"for {_units(concession.serials)}",
         concession.quantity and f"for at most {counted(concession.quantity, 'unit')}",
         concession.part and f"of {concession.part}",

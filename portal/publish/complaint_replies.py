@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime as dt
+import math
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -107,7 +108,7 @@ def _form_cells(path: Path, dialect: Dialect) -> dict[str, list[Cell]]:
             raise
         return {}
     keys = {header_key(step.label): step.key for step in STEPS} | {header_key(NUMBER_LABEL): "number"}
-    hints = {step.hint for step in STEPS}
+    hints = {header_key(step.hint) for step in STEPS}
     for sheet in sheets:
         cells = sheet.cells.filter(~pl.col("down"), ~pl.col("across"), pl.col("row") < 500).to_dicts()
         labels = [cell for cell in cells if header_key(cell["text"]) in keys]
@@ -115,11 +116,13 @@ def _form_cells(path: Path, dialect: Dialect) -> dict[str, list[Cell]]:
             continue
         form: dict[str, list[Cell]] = defaultdict(list)
         column, key, last_row = min(cell["col"] for cell in labels), None, 0
+        # Answers stand between the labels and the hints. A column past those holds somebody's remarks.
+        end = min((cell["col"] for cell in cells if header_key(cell["text"]) in hints), default=math.inf)
         for cell in cells:
             if cell["col"] == column:
                 key, last_row = keys.get(header_key(cell["text"])), cell["row"]
             # Rows that were put in below a label go on with its answer.
-            elif key and cell["col"] > column and cell["text"] not in hints and cell["row"] <= last_row + 1:
+            elif key and column < cell["col"] < end and cell["row"] <= last_row + 1:
                 last_row = cell["row"]
                 form[key].append(Cell(cell["text"], cell["stored"], cell["flaw"], cell["row"], sheet.name))
         return {"number": [], **form}

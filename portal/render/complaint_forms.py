@@ -81,7 +81,7 @@ def dispute_form(items: pl.DataFrame) -> bytes:
     book = Book("Dispute form")
     sheet = book.table("Disputes", items.with_columns(pl.lit(None, pl.String).alias(DISPUTE_COLUMNS[-1]))).sheet
     last, answer = len(DISPUTE_COLUMNS) - 1, _answer_style(book)
-    sheet.set_column(last, last, 60)
+    sheet.set_column(last - 1, last, 60, book.style("wrap"))
     for row in range(1, items.height + 6):
         sheet.write_blank(row, last, None, answer)
     how = (

@@ -32,12 +32,12 @@ def marked(root):
 def test_a_lot_is_split_by_serial_and_keeps_its_verdict(root):
     record(root, "return", serials=["A-3", "a-5"])
     record(root, "scrap", serials=["A-5"])
-    record(root, "concession", quantity=1, **FLATNESS)
+    record(root, "concession", quantity=1, max=28, **FLATNESS)
     record(root, "release")
     assert [ruling.text for ruling in rulings(root)] == [
         "Return 1 unit (A-3).",
         "Scrap 1 unit (A-5).",
-        "Use as is under a concession on flatness, for at most 1 unit. It covers 1 unit (A-4).",
+        "Use as is under a concession on flatness, up to 28 µm for at most 1 unit. It covers 1 unit (A-4).",
         "Release the rest of the lot.",
     ]
     assert facts(root).lots.filter(supplier="acme", lot="L1")["verdict"].item() == "reject"

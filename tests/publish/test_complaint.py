@@ -88,6 +88,7 @@ def test_a_form_may_come_in_parts_and_be_rearranged(root, respond):
     below = next(cell.row for cell in sheet["A"] if cell.value == "D5 Corrective action") + 1
     sheet.insert_rows(below)
     sheet.cell(below, 2, "second.")
+    sheet.cell(below - 1, 4, "checked")
     sheet.insert_cols(1)
     book.create_sheet("Photos", 0)["A1"] = "Complaint"
     book.save(root / "b.xlsx")
