@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from portal.burnin.codes import CLUSTER_UNAVAILABLE
-from portal.burnin.reduction import File, Job, Reduced, Site, reduce_job
+from portal.burnin.reduction import File, Job, Reduced, reduce_job
+from portal.burnin.site import Site
 from portal.model.problems import Refused
 
 CONNECT_S = 3.0
@@ -36,7 +37,7 @@ def on_cluster(address: str, jobs: Sequence[Job], site: Site) -> Iterator[tuple[
             absolute = [tuple(File(file.path.absolute(), file.name) for file in job) for job in jobs]
             futures = [client.submit(_on_worker, _Whole(job), shared, pure=False) for job in absolute]
             waiting = dict(zip(futures, jobs, strict=True))
-            for future in _as_done(client, dask.as_completed(futures)):
+            for future in _as_done(client, dask.as_completed(futures, loop=client.loop)):
                 yield waiting.pop(future), future.result()
                 future.release()
     except Refused:

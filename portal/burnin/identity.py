@@ -6,18 +6,19 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 
 from portal.burnin.tracks import Names, Samples, size
 
-_FILE_OF_HOST = re.compile(r"(?i)(?:gpu|inlet)[_-](.+?)(?:\.(?:csv|tsv|txt|log|json|parquet|xlsx|gz|\d)\b[-.\w]*)?")
-_PLATE = ("plate_lot", "plate_serial")
+_FILE_OF_HOST = re.compile(r"(?i)(?:gpu_|inlet[_-])(.+?)(?:\.(?:csv|tsv|txt|log|json|parquet|xlsx|gz|\d)\b[-.\w]*)?")
+_MOST_ALIKE = 64
 _UNNAMED_SHARE = 0.1
 
+Mark = tuple[str | None, ...]
 
-@dataclass
+
+@dataclass(slots=True)
 class Gpu:
     names: Names
     parts: list[Samples]
@@ -37,7 +38,9 @@ class Hosts:
 
     def find(self, name: str | None) -> str | None:
         """In any case, and with or without its domain where that leaves no doubt."""
-        key = (name or "").casefold()
+        if not (name and self._exact):
+            return None
+        key = name.casefold()
         short, _, domain = key.partition(".")
         if key in self._exact or short.isdigit():
             return self._exact.get(key)
@@ -47,63 +50,79 @@ class Hosts:
 
     def find_start(self, name: str | None) -> str | None:
         """A file's name may go on after its host, with a date or a part number."""
-        text = name or ""
-        ends = [len(text), *(match.start() for match in reversed(list(re.finditer(r"_|[ .-](?=\d{4}|part)| ", text))))]
-        return next(filter(None, (self.find(text[:end]) for end in ends)), None)
+        if (whole := self.find(name)) or not (name and self._exact):
+            return whole
+        ends = [match.start() for match in re.finditer(r"[_ ]|[.-](?=\d{4}|part)", name)]
+        return next(filter(None, (self.find(name[:end]) for end in reversed(ends))), None)
 
 
 def host_of_file(name: str) -> str | None:
     match = _FILE_OF_HOST.fullmatch(name.rpartition("/")[2])
-    return match[1] if match and not name.rpartition("/")[2].startswith("gpu-") else None
+    return match[1] if match else None
 
 
-@lru_cache(maxsize=1024)
 def plain(identifier: str) -> str:
     """Less what tools and spreadsheets change: case, a UUID's prefix and leading zeros."""
     return identifier.casefold().removeprefix("gpu-").lstrip("0") or "0"
 
 
-def marks(names: Names, host: str | None) -> Iterator[tuple[str | None, ...]]:
+def marks(names: Names, host: str | None) -> Iterator[Mark]:
     """The ways in which a GPU can be found again, the surest first."""
-    for name in ("gpu_uuid", "gpu_serial"):
-        if value := getattr(names, name):
-            yield name, plain(value)
-    for name in ("gpu_index", "gpu_bus", "slot"):
-        if value := getattr(names, name):
-            yield name, plain(value), host
+    if names.gpu_uuid:
+        yield "uuid", plain(names.gpu_uuid)
+    if names.gpu_serial:
+        yield "serial", plain(names.gpu_serial)
+    if names.gpu_index:
+        yield "index", plain(names.gpu_index), host
+    if names.gpu_bus:
+        yield "bus", plain(names.gpu_bus), host
+    if names.slot:
+        yield "slot", plain(names.slot), host
     if names.plate_serial:
-        yield "plate_serial", plain(names.plate_serial)
+        yield "plate", plain(names.plate_serial)
 
 
-def best_mark(names: Names, host: str | None) -> tuple[str | None, ...]:
+def best_mark(names: Names, host: str | None) -> Mark:
     return next(marks(names, host), ("nameless", host))
 
 
-def gpus_of(found: Iterable[Gpu]) -> list[Gpu]:
+def is_named(names: Names) -> bool:
+    return any(marks(names, None))
+
+
+def differ(one: Names, other: Names, *fields: str) -> bool:
+    """Whether both give one of these, and not the same."""
+    pairs = ((getattr(one, field), getattr(other, field)) for field in fields)
+    return any(a and b and plain(a) != plain(b) for a, b in pairs)
+
+
+def gpus_of(found: list[Gpu]) -> list[Gpu]:
     """Joins what is one GPU under names that differ, as where a serial is missing on some lines."""
-    gpus: list[tuple[int, Gpu]] = []
-    by_mark: dict[tuple[str | None, ...], list[Gpu]] = defaultdict(list)
-    for place, gpu in sorted(enumerate(found), key=lambda entry: entry[1].names.count(None)):
+    joined: set[int] = set()
+    by_mark: dict[Mark, list[Gpu]] = {}
+    for gpu in sorted(found, key=lambda gpu: gpu.names.count(None)):
         host = gpu.names.host or gpu.file_host
-        mark = best_mark(gpu.names, host)
-        same = [other for other in by_mark[mark] if _same(other, gpu)]
+        own = list(marks(gpu.names, host)) or [best_mark(gpu.names, host)]
+        same = [other for other in by_mark.get(own[0], ()) if _same(other, gpu)]
         if len(same) == 1:
             same[0].parts += gpu.parts
-            same[0].names = Names(*(own or new for own, new in zip(same[0].names, gpu.names, strict=True)))
-            continue
-        gpus.append((place, gpu))
-        for mark in {mark, *marks(gpu.names, host)}:  # noqa: B020
-            by_mark[mark].append(gpu)
-    return [gpu for _, gpu in sorted(gpus, key=lambda entry: entry[0])]
+            same[0].names = Names._make(old or new for old, new in zip(same[0].names, gpu.names, strict=True))
+            joined.add(id(gpu))
+        else:
+            for mark in own:
+                # Many hosts' boards can share a serial that is none. Each then stays a GPU of its own.
+                if len(alike := by_mark.setdefault(mark, [])) < _MOST_ALIKE:
+                    alike.append(gpu)
+    return [gpu for gpu in found if id(gpu) not in joined]
 
 
-def stray_lines(gpus: list[Gpu]) -> list[Gpu]:
-    """The few lines with no name in a log that names its GPUs, as a GPU writes them while it is lost."""
-    named = [gpu for gpu in gpus if any(marks(gpu.names, None))]
-    if not named or len(named) == len(gpus):
-        return []
-    usual = np.median([_readings(gpu) for gpu in named])
-    return [gpu for gpu in gpus if not any(marks(gpu.names, None)) and _readings(gpu) <= _UNNAMED_SHARE * usual]
+def stray_lines(gpus: list[Gpu], *, every: bool) -> list[Gpu]:
+    """Lines with no name in a file that names its GPUs: `every` one, or the few that a lost GPU writes."""
+    nameless = [gpu for gpu in gpus if not is_named(gpu.names)]
+    if every or len(nameless) in (0, len(gpus)):
+        return nameless if every else []
+    usual = np.median([_readings(gpu) for gpu in gpus if is_named(gpu.names)])
+    return [gpu for gpu in nameless if _readings(gpu) <= _UNNAMED_SHARE * usual]
 
 
 def _readings(gpu: Gpu) -> int:
@@ -112,18 +131,15 @@ def _readings(gpu: Gpu) -> int:
 
 
 def _same(one: Gpu, other: Gpu) -> bool:
-    def differ(*fields: str) -> bool:
-        pairs = ((getattr(one.names, field), getattr(other.names, field)) for field in fields)
-        return any(a and b and plain(a) != plain(b) for a, b in pairs)
-
-    if differ(*_PLATE):
+    names = one.names, other.names
+    if differ(*names, "plate_lot", "plate_serial"):
         return False
-    if other.names.gpu_uuid:
-        return True
-    if differ("host", "slot", "gpu_serial"):
+    if other.names.gpu_uuid:  # an export may have blanked them all to one
+        return not differ(*names, "gpu_index", "gpu_bus") or _apart_in_time(one, other)
+    if differ(*names, "host", "slot", "gpu_serial"):
         return False
     # A board's GPUs share its serial and run together. One GPU whose index changed at a boot does not.
-    if differ("gpu_index", "gpu_bus") or (one.file_host != other.file_host and not other.names.host):
+    if differ(*names, "gpu_index", "gpu_bus") or (one.file_host != other.file_host and not other.names.host):
         return bool(other.names.gpu_serial) and _apart_in_time(one, other)
     return True
 

@@ -14,7 +14,7 @@ from portal.burnin import codes
 from portal.burnin.identity import Hosts, host_of_file
 from portal.burnin.tracks import Samples, Tracks, joined, nearest
 from portal.model.problems import Code
-from portal.read.log_values import Floats
+from portal.read.log_times import Floats
 
 REACH_MS = 120_000
 HOUR_MS = 3_600_000
@@ -80,9 +80,12 @@ class Inlets:
     def host_named(self, start: str | None) -> str | None:
         return self._names["host"].find_start(start)
 
-    def serving(self, host: str | None, rack: str | None, loop: str | None) -> tuple[str, str] | None:
-        for kind, name in (("host", host), ("rack", rack), ("loop", loop)):
-            for among in (kind, "any"):
+    def serving(self, hosts: Iterable[str | None], rack: str | None, loop: str | None) -> tuple[str, str] | None:
+        """`hosts` are the names that a GPU's host goes by."""
+        if not self.sensors:
+            return None
+        for kind, name in (*(("host", host) for host in hosts), ("rack", rack), ("loop", loop)):
+            for among in (kind, "any") if name else ():
                 if found := self._names[among].find(name):
                     return among, found
         return _WHOLE_RUN if _WHOLE_RUN in self.sensors else None

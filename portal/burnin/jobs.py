@@ -7,18 +7,21 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from typing import TypeVar
 
-import polars as pl
-
-from portal.burnin.identity import best_mark
-from portal.burnin.reduction import ROW, File, Job, Reduced, Site, names_of, reduce_job
+from portal.burnin.identity import Mark, best_mark
+from portal.burnin.kept import still_good, to_keep
+from portal.burnin.reduction import File, Job, Reduced, reduce_job
+from portal.burnin.site import Site
 from portal.model.progress import Progress
 from portal.read.codes import FILE_UNREADABLE
+from portal.read.log_text import PIECE_BYTES
 from portal.workspace.cache import Cache
 from portal.workspace.stamps import file_stamp
 
 T = TypeVar("T")
+Stamp = tuple[str, tuple[int, ...]]  # the name, then the size and the times
 
 # Polars has threads of its own inside each of these. More would only hold more pieces in memory.
 THREADS = min(4, os.cpu_count() or 1)
@@ -37,7 +40,7 @@ def side_by_side(tasks: Iterable[Callable[[], T]]) -> Iterator[T]:
             yield running.popleft().result()
 
 
-def stamp_of(file: File) -> tuple[str, tuple[int, ...]]:
+def stamp_of(file: File) -> Stamp:
     try:
         return file.name, file_stamp(file.path)
     except OSError:  # it is refused when it is read
@@ -49,7 +52,7 @@ class Jobs:
     site: Site
     cache: Cache
     made_from: object
-    """What every result of the run depends on, beside its own log and what it asked of the site."""
+    """What every result of the run depends on, beside its own log and its GPUs' places."""
     progress: Progress
     task: str
 
@@ -60,56 +63,63 @@ class Jobs:
         done |= self._results(together)
         replaced = {(file,) for job in together for file in job}
         results = [done[job] for job in sorted(done, key=lambda job: job[0].name) if job not in replaced]
-        rows = [row for result in results if not all(row["lacks"] for row in result.rows) for row in result.rows]
-        return Reduced(rows, [problem for result in results for problem in result.problems])
+        gpus = [gpu for result in results if not all(gpu.lacks for gpu in result.gpus) for gpu in result.gpus]
+        return Reduced(gpus, [problem for result in results for problem in result.problems])
 
     def _results(self, jobs: Sequence[Job]) -> dict[Job, Reduced]:
         # Stamped before it is read, so that a log that grows meanwhile is read again.
-        keys = {job: (self.made_from, [stamp_of(file) for file in job]) for job in jobs}
-        done = {job: kept for job in jobs if (kept := self._kept(job, keys[job]))}
-        for job, result in self._worked([job for job in jobs if job not in done], keys):
+        stamps = {job: [stamp_of(file) for file in job] for job in jobs}
+        done: dict[Job, Reduced] = {}
+        for job in jobs if self.cache.folder else ():
+            kept = self.cache.get(_name(job), (self.made_from, stamps[job]))
+            if kept and (result := still_good(kept, self.site)):
+                done[job] = result
+        sizes = {job: sum(stamp[0] for _, stamp in stamps[job]) for job in jobs if job not in done}
+        for job, result in self._worked(sizes):
             done[job] = result
             self.progress(self.task, len(done), len(jobs))
-            if self.cache.folder and not any(problem.code == FILE_UNREADABLE.name for problem in result.problems):
-                self.cache.put(_name(job), keys[job], ({"rows": pl.DataFrame(result.rows, ROW)}, result.problems))
+            if self.cache.folder and _worth_keeping(result):
+                self.cache.put(_name(job), (self.made_from, stamps[job]), to_keep(result))
         return done
 
-    def _kept(self, job: Job, key: object) -> Reduced | None:
-        if (kept := self.cache.get(_name(job), key)) is None:
-            return None
-        rows = kept[0]["rows"].to_dicts()
-        # The inventory changes with every reseat. Only the logs whose own GPUs it touches are read again.
-        return Reduced(rows, kept[1]) if all(self.site.place_of(row).asked == row["asked"] for row in rows) else None
-
-    def _worked(
-        self, jobs: list[Job], keys: dict[Job, tuple[object, list[tuple[str, tuple[int, ...]]]]]
-    ) -> Iterator[tuple[Job, Reduced]]:
-        if jobs and self.site.options.scheduler:
+    def _worked(self, sizes: dict[Job, int]) -> Iterator[tuple[Job, Reduced]]:
+        if sizes and self.site.options.scheduler:
             from portal.burnin.cluster import on_cluster
 
-            yield from on_cluster(self.site.options.scheduler, jobs, self.site)
+            yield from on_cluster(self.site.options.scheduler, list(sizes), self.site)
             return
-        large = {job for job in jobs if sum(stamp[0] for _, stamp in keys[job][1]) > LARGE_BYTES}
-        small = [job for job in jobs if job not in large]
-        yield from side_by_side(lambda job=job: (job, reduce_job(job, self.site)) for job in small)  # type: ignore[misc]
-        for job in (job for job in jobs if job in large):
-            yield job, reduce_job(job, self.site, side_by_side)
+        # Many logs are read side by side, and of a few large ones the pieces.
+        large = [job for job, size in sizes.items() if size > LARGE_BYTES and len(sizes) < 2 * THREADS]
+        small = [job for job in sizes if job not in large]
+        yield from zip(small, side_by_side(partial(reduce_job, job, self.site) for job in small), strict=True)
+        for job in large:
+            yield job, reduce_job(job, self.site, partial(self._pieces, sizes[job]))
+
+    def _pieces(self, size: int, tasks: Iterable[Callable[[], T]]) -> Iterator[T]:
+        pieces = size // PIECE_BYTES + 1
+        for number, piece in enumerate(side_by_side(tasks)):
+            self.progress(f"{self.task}, parts of a log", number, max(pieces, number + 1))
+            yield piece
 
 
 def _name(job: Job) -> str:
     return "\n".join(["burn-in", *(file.name for file in job)])
 
 
+def _worth_keeping(result: Reduced) -> bool:
+    """Ready results are read as fast as the cache is, and a file that cannot be opened may open next time."""
+    return not any(gpu.ready for gpu in result.gpus) and all(p.code != FILE_UNREADABLE.name for p in result.problems)
+
+
 def _sharing(done: dict[Job, Reduced]) -> list[Job]:
     """The groups of logs that a GPU's samples are spread over."""
-    seen: dict[tuple[object, ...], list[File]] = defaultdict(list)
-    for (file,), result in done.items():
-        for row in result.rows:
-            seen[row["ready"], *best_mark(names_of(row), row["host"] or row["file_host"] or file.name)].append(file)
-    group_of: dict[File, set[File]] = {}
-    for found in seen.values():
-        files = set(found)
-        if len(files) > 1 and not files <= group_of.get(found[0], set()):
-            group = files.union(*(group_of.get(file, ()) for file in files))
+    seen: dict[tuple[bool, Mark], set[File]] = defaultdict(set)
+    for (file,), result in done.items() if len(done) > 1 else ():
+        for gpu in result.gpus:
+            seen[gpu.ready, best_mark(gpu.names, gpu.names.host or gpu.file_host or file.name)].add(file)
+    group_of: dict[File, frozenset[File]] = {}
+    for files in (files for files in seen.values() if len(files) > 1):
+        if not files <= group_of.get(min(files), frozenset()):
+            group = frozenset(files).union(*(group_of.get(file, ()) for file in files))
             group_of |= dict.fromkeys(group, group)
-    return sorted({tuple(sorted(group)) for group in {id(group): group for group in group_of.values()}.values()})
+    return sorted(tuple(sorted(group)) for group in set(group_of.values()))

@@ -11,12 +11,14 @@ import polars as pl
 from polars import col
 
 from portal.burnin import codes
-from portal.burnin.identity import Hosts, marks, plain
+from portal.burnin.identity import Hosts, Mark, marks, plain
 from portal.burnin.inlet import Fault
 from portal.burnin.tracks import Names
 from portal.model.spec import BurninLimits
 from portal.workspace.contents import Specs
 from portal.workspace.setup import revision_key
+
+_NOWHERE = Names()
 
 
 class Mount(NamedTuple):
@@ -48,7 +50,7 @@ class Mounts:
             Mount(row, Names(*names), *span) for row, (names, span) in enumerate(zip(named, spans, strict=True))
         ]
         self.hosts = Hosts(inventory["host"].unique().sort())
-        self._by_mark: dict[tuple[str | None, ...], list[Mount]] = defaultdict(list)
+        self._by_mark: dict[Mark, list[Mount]] = defaultdict(list)
         self._of_host: dict[str | None, Names] = {}
         for mount in self.all:
             self._of_host[mount.names.host] = mount.names
@@ -57,12 +59,12 @@ class Mounts:
 
     def beside(self, host: str | None) -> Names:
         """A mounting on this host, which tells its rack and loop."""
-        return self._of_host.get(host, Names()) if host else Names()
+        return self._of_host.get(host, _NOWHERE) if host else _NOWHERE
 
     def find(self, names: Names, host: str | None, when: float | None) -> Mount | Fault:
         """`host` is the inventory's own name for the host that the log suggests."""
         known: list[Mount] = []
-        for mark in marks(names, host):
+        for mark in marks(names, host) if self.all else ():
             known = [mount for mount in self._by_mark.get(mark, ()) if not _contradict(mount.names, names)]
             if known:
                 break
@@ -74,12 +76,12 @@ class Mounts:
                     "The inventory has it mounted only at other times. Check installed_at.",
                 )
             return codes.GPU_NOT_IN_INVENTORY, "It is not in the inventory, so its plate is unknown. Add it."
-        stated = names._replace(host=host)
-        for name in ("host", "slot", "gpu_index", "supplier", "plate_serial") if len(found) > 1 else ():
-            if wanted := getattr(stated, name):
-                found = [m for m in found if plain(getattr(m.names, name) or "") == plain(wanted)] or found
         if len(found) == 1:
             return found[0]
+        stated = names._replace(host=host)
+        for name in ("host", "slot", "gpu_index", "supplier", "plate_serial"):
+            if wanted := getattr(stated, name):
+                found = [m for m in found if plain(getattr(m.names, name) or "") == plain(wanted)] or found
         latest = max(mount.since for mount in found)
         if when is None and len({mount.plate for mount in found}) > 1 and any(m.since < latest for m in found):
             advice = "Give `started` in run.toml, or begin the folder's name with the date."
@@ -92,9 +94,10 @@ class Mounts:
 
 
 def _contradict(one: Names, other: Names) -> bool:
-    pairs = ((one.gpu_uuid, other.gpu_uuid), (one.gpu_serial, other.gpu_serial))
-    # The first of them that both give decides.
-    return next((plain(a) != plain(b) for a, b in pairs if a and b), False)
+    """The surest name that both give decides."""
+    if one.gpu_uuid and other.gpu_uuid:
+        return plain(one.gpu_uuid) != plain(other.gpu_uuid)
+    return bool(one.gpu_serial and other.gpu_serial and plain(one.gpu_serial) != plain(other.gpu_serial))
 
 
 class Limits:

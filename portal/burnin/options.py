@@ -51,10 +51,10 @@ def contents_of(workspace: Workspace, run: Run, given: RunOptions) -> Contents:
     found = [path for path in run.files if path.name.lower().startswith("inlet")]
     inventory = Path(given.inventory) if given.inventory else folder / stated.inventory if stated.inventory else None
     others = {*tomls[:1], *found}
-    resolved = {path.resolve() for path in (*named, inventory) if path}
+    by_name = {path.name: path.resolve() for path in _unfolded([*named, *filter(None, [inventory])])}
     logs, problems = [], []
     for path in dict.fromkeys(run.files):
-        if path in others or (resolved and resolved.intersection((path.resolve(), *path.resolve().parents))):
+        if path in others or (path.name in by_name and path.resolve() == by_name[path.name]):
             continue
         if path.suffix.lower() in _NO_LOGS:
             problems.append(codes.FILE_SKIPPED("Not a log, so it is not read.", file=workspace.name_of(path)))

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import gc
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import polars as pl
 from polars import col
@@ -13,7 +16,7 @@ from portal.burnin.jobs import Jobs, side_by_side, stamp_of
 from portal.burnin.mounts import Limits, Mounts
 from portal.burnin.options import contents_of, inventory_of, period, suppliers_of
 from portal.burnin.peers import held_against_peers
-from portal.burnin.reduction import Site
+from portal.burnin.site import Site
 from portal.burnin.ties import Tied, add_absent, as_frame, tie
 from portal.burnin.tracks import read_tracks
 from portal.model import tables
@@ -26,6 +29,19 @@ from portal.workspace.mounted import tie_plates
 from portal.workspace.plates import recorded_units
 
 
+@contextmanager
+def _no_cycles() -> Iterator[None]:
+    """A fleet's records form no cycles, and Python's search for some is slow among so many."""
+    searching = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if searching:
+            gc.enable()
+
+
+@_no_cycles()
 def measure_runs(
     workspace: Workspace, progress: Progress = silent, given: RunOptions | None = None
 ) -> tuple[pl.DataFrame, list[Problem]]:
@@ -40,7 +56,7 @@ def measure_runs(
             runs.append(_measure(workspace, run, given or RunOptions(), mounts, limits, progress, problems))
         except Refused as refusal:
             problems += refusal.problems
-    runs = sorted((run for run in runs if run.rows), key=lambda run: (run.started_ms or math.inf, run.name))
+    runs = sorted((run for run in runs if run.entries), key=lambda run: (run.started_ms or math.inf, run.name))
     problems += add_absent(runs)
     frames = (as_frame(run).with_columns(run_order=order) for order, run in enumerate(runs))
     gpus = tables.stacked(frames, tables.GPUS)
@@ -71,15 +87,13 @@ def _measure(
     made_from = options.model_dump(exclude={"scheduler"}), [stamp_of(file) for file in contents.inlets]
     read = [(name, read_tracks(path, name, "inlet", options, side_by_side)) for path, name in contents.inlets]
     problems += [problem for _, tracks in read for problem in tracks.problems]
-    begins, ends = period(run.name, options) or (None, None)
-    exact = begins if begins == ends else None
-    site = Site(options, inlets_of(read), mounts, limits, bool(options.inlet or options.inlet_c), exact, ends)
+    site = Site(options, inlets_of(read), mounts, limits, period(run.name, options))
     reduced = Jobs(site, workspace.cache, made_from, progress, f"Reading burn-in {run.name}").reduce(contents.logs)
-    rows, of_ties = tie(reduced.rows, site)
+    entries, of_ties = tie(reduced.gpus, mounts)
     problems += [*reduced.problems, *of_ties]
-    started = min((row["first_ms"] for row in rows if row["first_ms"]), default=begins)
-    ended = max((row["last_ms"] for row in rows if row["last_ms"]), default=ends)
-    return Tied(run.name, site, inventory, started, ended, rows)
+    spans = [gpu.span for gpu in reduced.gpus if gpu.span] or [*filter(None, [site.period])]
+    started, ended = min((first for first, _ in spans), default=None), max((last for _, last in spans), default=None)
+    return Tied(run.name, inventory, mounts, started, ended, entries)
 
 
 def _with_lots(gpus: pl.DataFrame, workspace: Workspace) -> pl.DataFrame:

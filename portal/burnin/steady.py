@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -12,8 +13,10 @@ from portal.burnin import codes
 from portal.burnin.inlet import Fault, Sensor, dead
 from portal.burnin.tracks import Samples, joined, nearest, size
 from portal.model.numbers import counted
-from portal.read.log_values import COUNTERS, Floats
+from portal.read.log_times import Floats
+from portal.read.log_values import COUNTERS
 
+FIGURES = ("temp_c", "power_w", "inlet_c", "r_mk_per_w", "mem_temp_c", "r_mem_mk_per_w")
 PAUSE_MS = 60_000
 HOLE_MS = 300_000
 CLIMB_K = 1.0
@@ -30,7 +33,7 @@ class Rule(NamedTuple):
     min_samples: int
 
 
-@dataclass
+@dataclass(slots=True)
 class Result:
     samples: int | None = None
     temp_c: float | None = None
@@ -84,7 +87,7 @@ def _in_order(clock: Floats, samples: Samples) -> tuple[NDArray[np.intp], bool]:
     readings = [np.nan_to_num(samples[name][order]) for name in ("gpu_temp_c", "power_w") if name in samples]
     differ = np.any([column[1:] != column[:-1] for column in readings], axis=0)
     # nvidia-smi asks its GPUs one after another, so those of one tick are milliseconds apart.
-    together = gaps <= min(_MOMENT_MS, np.quantile(gaps, 0.95, method="higher") / 4)
+    together = gaps <= min(_MOMENT_MS, float(np.quantile(gaps, 0.95, method="higher")) / 4)
     # Logs that were appended to each other step back in time once each, and interleave when they are sorted.
     if np.count_nonzero(clock[1:] < clock[:-1]) <= len(clock) / 20:
         together |= np.abs(np.diff(order)) > 1
@@ -193,7 +196,7 @@ def _restarts(track: Track, loaded: NDArray[np.intp], rule: Rule) -> NDArray[np.
     waits = np.diff(track.clock[loaded])
     if not len(long := np.flatnonzero(waits > PAUSE_MS)):
         return long
-    step = np.median(track.gaps)
+    step = float(np.median(track.gaps))
     idle = np.cumsum(track.samples["power_w"] < rule.min_power_w)
     paused = (idle[loaded[long + 1]] - idle[loaded[long]] >= 2) & (waits[long] - step >= PAUSE_MS)
     return long[paused | (waits[long] > max(HOLE_MS, 5 * step))] + 1
@@ -236,20 +239,20 @@ def _median(values: Floats, scale: float = 1) -> float | None:
 
 
 def ready(samples: Samples) -> Result:
-    """A result that a team's own pipeline worked out."""
-    figures = {
-        "gpu_temp_c": "temp_c",
-        **{n: n for n in ("power_w", "inlet_c", "r_mk_per_w", "mem_temp_c", "r_mem_mk_per_w")},
-    }
-    stated = {figures[name]: column[np.isfinite(column)] for name, column in samples.items() if name in figures}
-    result = Result(throttled="throttle" in samples and bool(np.nansum(samples["throttle"])))
-    for name, column in stated.items():
-        setattr(result, name, _median(column))
-    if "samples" in samples and np.isfinite(samples["samples"][0]):
-        result.samples = int(samples["samples"][0])
+    """A result that a team's own pipeline worked out, once or in several rows."""
+    result = Result()
+    for name, column in samples.items():
+        if not (stated := {value for value in column.tolist() if not math.isnan(value)}):
+            continue
+        if name == "r_mk_per_w" and len(stated) > 1:
+            advice = "Keep one, put the other into a run of its own, or tell the GPUs apart with gpu_uuid."
+            return Result(fault=(codes.GPU_AMBIGUOUS, f"It has several ready results that differ. {advice}"))
+        if name == "samples":
+            result.samples = int(max(stated))
+        elif name == "throttle":
+            result.throttled = max(stated) > 0
+        elif (figure := name.removeprefix("gpu_")) in FIGURES:
+            setattr(result, figure, round(max(stated), 4))
     if result.r_mk_per_w is None:
         result.fault = codes.GPU_UNMEASURED, "Its ready result is missing or impossible. Give it in mK/W."
-    elif len(stated["r_mk_per_w"]) > 1 and np.ptp(stated["r_mk_per_w"]):
-        advice = "Keep one, put the other into a run of its own, or tell the GPUs apart with gpu_uuid."
-        result = Result(fault=(codes.GPU_AMBIGUOUS, f"It has several ready results that differ. {advice}"))
     return result

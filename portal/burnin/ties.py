@@ -1,192 +1,218 @@
-"""A run's rows, tied to the plates that were mounted then; and the GPUs of the inventory that it lacks."""
+"""A run's GPUs, tied to the plates that were mounted then; and the GPUs of the inventory that it lacks."""
 
 from __future__ import annotations
 
+import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 
 import polars as pl
 from polars import col
 
 from portal.burnin import codes
-from portal.burnin.identity import best_mark, label, plain
-from portal.burnin.mounts import Mount
-from portal.burnin.reduction import FIGURES, ROW, Row, Site, names_of
-from portal.burnin.tracks import some
+from portal.burnin.identity import best_mark, differ, label, marks
+from portal.burnin.inlet import Fault
+from portal.burnin.mounts import Mount, Mounts
+from portal.burnin.reduction import Measured
+from portal.burnin.steady import FIGURES, Result
+from portal.burnin.tracks import Names
 from portal.model import tables
-from portal.model.numbers import counted
+from portal.model.numbers import counted, listed
 from portal.model.problems import Code, Problem
 
-_CODES = {code.name: code for code in vars(codes).values() if isinstance(code, Code)}
-_OF_INLET_FILE = {
-    code.name for code in (codes.INLET_DEAD, codes.INLET_MIXED, codes.INLET_TIME_ZONE, codes.INLET_UNMATCHED)
-}
-_FROM_LOG = ("gpu_uuid", "gpu_serial", "gpu_index")
-_TIED = {**ROW, "gpu": pl.String, "mount": pl.UInt32, "untied": pl.String, "untied_why": pl.String}
+_OF_INLET_FILE = (codes.INLET_DEAD, codes.INLET_MIXED, codes.INLET_TIME_ZONE, codes.INLET_UNMATCHED)
+_OF_PLATE = ("supplier", "plate_lot", "plate_serial")
+_FROM_INVENTORY = ("slot", *_OF_PLATE)
+_ABSENT = Result(samples=0, notes=["It is in the inventory, and the run has no samples of it."])
+
+
+@dataclass(slots=True)
+class Entry:
+    """One GPU of a run."""
+
+    names: Names
+    host: str | None
+    result: Result
+    mount: Mount | None
+    gpu: str | None
+    measured: Measured | None = None
+    untied: Fault | None = None
+    """Why it has no plate, where there is an inventory."""
+
+    @property
+    def name(self) -> str:
+        return " ".join(filter(None, (self.host, self.gpu or self.names.plate_serial or self.names.slot))) or "unnamed"
+
+    @property
+    def note(self) -> str | None:
+        faults = [fault[1] for fault in (self.result.fault, self.untied) if fault]
+        notes = [*faults, *self.result.notes]
+        if self.mount and self.mount.names.host != self.host:
+            notes.append(f"The inventory has it on {self.mount.names.host}.")
+        return " ".join(notes) or None
 
 
 @dataclass
 class Tied:
     name: str
-    site: Site
     inventory: pl.DataFrame
+    mounts: Mounts
     started_ms: float | None
     ended_ms: float | None
-    rows: list[Row]
+    entries: list[Entry]
 
     def mounted(self) -> list[Mount]:
-        """What was in place during the run, as far as is known."""
-        when = self.ended_ms or float("1e300")
-        return [mount for mount in self.site.mounts.all if mount.since <= when < mount.until]
+        """What was in place during the run; today's for a run with no date."""
+        when = self.ended_ms or sys.float_info.max
+        return [mount for mount in self.mounts.all if mount.since <= when < mount.until]
+
+    def no_samples(self, message: str, first: Mount) -> Problem:
+        file, sheet, row = self.inventory.select(*tables.ROW).row(first.row)
+        return codes.GPU_NO_SAMPLES(message, file=file, sheet=sheet, row=row)
 
 
-def tie(rows: list[Row], site: Site) -> tuple[list[Row], list[Problem]]:
-    """Adds `gpu`, the `mount` in the inventory, and where there is none, why."""
-    rows = _each_once(rows)
-    serials = Counter((row["gpu_serial"], row["ready"]) for row in rows)
-    claims: dict[object, list[Row]] = defaultdict(list)
-    for row in rows:
-        names, place = names_of(row), site.place_of(row)
-        row |= {"gpu": label(names, serials[names.gpu_serial, row["ready"]] > 1), "mount": None}
-        row |= {"untied": None, "untied_why": None, "said_host": names.host or row["file_host"], "host": place.host}
-        if isinstance(place.mount, Mount):
-            row["mount"] = place.mount.row
-        elif site.mounts.all and not (names.plate_lot or names.plate_serial):
-            row["untied"], row["untied_why"] = place.mount[0].name, place.mount[1]
-        claims[row["mount"] if row["mount"] is not None else best_mark(names, place.host or row["file"])].append(row)
-    overruled = [row for rivals in claims.values() if len(rivals) > 1 for row in _settle(rivals, site)]
+def tie(gpus: list[Measured], mounts: Mounts) -> tuple[list[Entry], list[Problem]]:
+    gpus = _each_once(gpus)
+    serials = Counter((gpu.names.gpu_serial, gpu.ready) for gpu in gpus)
+    entries = [_entry(gpu, serials[gpu.names.gpu_serial, gpu.ready] > 1, bool(mounts.all)) for gpu in gpus]
+    claims: dict[object, list[tuple[Measured, Entry]]] = defaultdict(list)
+    for gpu, entry in zip(gpus, entries, strict=True):
+        claims[entry.mount.row if entry.mount else best_mark(gpu.names, entry.host or gpu.file)].append((gpu, entry))
+    overruled = [entry for rivals in claims.values() if len(rivals) > 1 for entry in _settle(rivals, mounts)]
     dropped = set(map(id, overruled))
-    rows = [row for row in rows if id(row) not in dropped]
-    problems = list(_problems(rows))
-    if overruled:
+    entries = [entry for entry in entries if id(entry) not in dropped]
+    problems = list(_problems(entries))
+    if overruled and (first := overruled[0].measured):
         message = f"The ready result of {_which(overruled)} is not used, as the run has its samples."
-        problems.append(codes.RESULT_OVERRULED(message, file=overruled[0]["file"]))
-    return rows, problems
+        problems.append(codes.RESULT_OVERRULED(message, file=first.file))
+    return entries, problems
 
 
-def _each_once(rows: list[Row]) -> list[Row]:
-    """A log that was copied under another name counts once."""
-    same = ("gpu_uuid", "gpu_serial", "gpu_index", "host", "slot", "first_ms", "last_ms", "samples", *FIGURES[:2])
-    kept: dict[object, Row] = {}
-    for row in rows:
-        key = (
-            tuple(row[name] for name in same) if row["gpu_serial"] and row["samples"] and not row["ready"] else id(row)
-        )
-        if key not in kept or len(row["file"]) < len(kept[key]["file"]):
-            kept[key] = row
+def _each_once(gpus: list[Measured]) -> list[Measured]:
+    """A log that was copied under another name counts once, under the shorter."""
+    kept: dict[object, Measured] = {}
+    for gpu in gpus:
+        result = gpu.result
+        told = gpu.names.gpu_serial and result.samples and not gpu.ready
+        key = (gpu.names, gpu.span, result.samples, result.temp_c, result.power_w) if told else id(gpu)
+        if key not in kept or len(gpu.file) < len(kept[key].file):
+            kept[key] = gpu
     return list(kept.values())
 
 
-def _settle(rivals: list[Row], site: Site) -> list[Row]:
-    """Several rows have one name or one mounting. Gives those that are to be dropped."""
-    sampled = [row for row in rivals if not row["ready"]]
-    overruled = [row for row in rivals if row["ready"]] if sampled else []
-    rivals = sampled or rivals
-    if len(rivals) == 1 or (mount := rivals[0]["mount"]) is None:
-        return overruled
-    there = site.mounts.all[mount].names
-    fitting = [
-        row
-        for row in rivals
-        if site.mounts.hosts.find_start(row["said_host"]) in (None, there.host)
-        and all(
-            plain(row[n]) == plain(getattr(there, n))
-            for n in ("slot", "gpu_index", "plate_serial")
-            if row[n] and getattr(there, n)
+def _entry(gpu: Measured, shares_serial: bool, inventoried: bool) -> Entry:
+    names, mount = gpu.names, gpu.place.mount
+    entry = Entry(names, gpu.place.host, gpu.result, None, label(names, shares_serial), gpu)
+    names_plate = names.plate_lot or names.plate_serial
+    if not isinstance(mount, Mount):
+        entry.untied = mount if inventoried and not names_plate else None
+    elif names_plate and differ(names, mount.names, "plate_lot", "plate_serial"):
+        ours, theirs = (" ".join(filter(None, (n.plate_lot, n.plate_serial))) for n in (names, mount.names))
+        entry.untied = (
+            codes.PLATE_UNCLEAR,
+            f"The log gives its plate as {ours} and the inventory as {theirs}. Mend one.",
         )
-    ]
+        entry.names = names._replace(supplier=None, plate_lot=None, plate_serial=None)
+    else:
+        entry.mount = mount
+    return entry
+
+
+def _settle(rivals: list[tuple[Measured, Entry]], mounts: Mounts) -> list[Entry]:
+    """Several GPUs have one name or one mounting. Gives the ready results that samples overrule."""
+    sampled = [(gpu, entry) for gpu, entry in rivals if not gpu.ready]
+    overruled = [entry for gpu, entry in rivals if gpu.ready and sampled]
+    rivals = sampled or rivals
+    if len(rivals) == 1 or (mount := rivals[0][1].mount) is None:
+        return overruled
+
+    def fits(gpu: Measured) -> bool:
+        host = gpu.names.host or gpu.file_host
+        here = not host or mounts.hosts.find_start(host) == mount.names.host
+        return here and not differ(gpu.names, mount.names, "slot", "gpu_index")
+
+    fitting = [gpu for gpu, _ in rivals if fits(gpu)]
     why = "Several GPUs fit one row of the inventory. Give gpu_uuid in both log and inventory."
-    for row in (row for row in rivals if len(fitting) != 1 or row is not fitting[0]):
-        row |= {
-            "mount": None,
-            "untied": codes.PLATE_UNCLEAR.name,
-            "untied_why": why,
-            "host": row["said_host"] or row["host"],
-        }
+    for gpu, entry in rivals:
+        if len(fitting) != 1 or gpu is not fitting[0]:
+            entry.mount, entry.untied = None, (codes.PLATE_UNCLEAR, why)
+            entry.host = gpu.names.host or gpu.file_host or entry.host
     return overruled
 
 
-def _problems(rows: Sequence[Row]) -> Iterator[Problem]:
+def _problems(entries: Sequence[Entry]) -> Iterator[Problem]:
     """One problem for each cause and file, in the words of its first GPU. Each GPU's own are in its note."""
-    groups: dict[tuple[str, str | None], list[tuple[Row, str]]] = defaultdict(list)
-    for row in rows:
-        if fault := row["fault"]:
-            file = None if fault == codes.INLET_MISSING.name else row["file"]
-            groups[fault, row["inlet_file"] or file if fault in _OF_INLET_FILE else file].append((row, row["why"]))
-        if row["untied"]:
-            groups[row["untied"], row["file"]].append((row, row["untied_why"]))
-    for (code, file), found in groups.items():
-        first, why = found[0]
-        lead = "No resistance" if code == first["fault"] else "No plate"
-        like = f"{_name(first)}: " if any(other != why for _, other in found) else ""
-        yield _CODES[code](f"{lead} for {_which([row for row, _ in found])}. {like}{why}", file=file or first["file"])
+    groups: dict[tuple[Code, str, str | None], list[tuple[Entry, str, str]]] = defaultdict(list)
+    for entry in entries:
+        if (gpu := entry.measured) and entry.result.fault:
+            code, why = entry.result.fault
+            file = gpu.inlet_file if gpu.inlet_file and code in _OF_INLET_FILE else gpu.file
+            groups[code, "resistance", None if code is codes.INLET_MISSING else file].append((entry, why, file))
+        if gpu and entry.untied:
+            groups[entry.untied[0], "plate", gpu.file].append((entry, entry.untied[1], gpu.file))
+    for (code, lacking, _), found in groups.items():
+        first, why, file = found[0]
+        whose = f"{first.name}: " if any(other != why for _, other, _ in found) else ""
+        yield code(f"No {lacking} for {_which([entry for entry, _, _ in found])}. {whose}{why}", file=file)
 
 
-def _which(rows: Sequence[Row]) -> str:
-    return f"{counted(len(rows), 'GPU')} ({some(map(_name, rows), 3)})"
-
-
-def _name(row: Row) -> str:
-    return " ".join(filter(None, (row["host"], row["gpu"] or row["plate_serial"] or row["slot"]))) or "unnamed"
+def _which(entries: Sequence[Entry]) -> str:
+    return f"{counted(len(entries), 'GPU')} ({listed([entry.name for entry in entries], 3)})"
 
 
 def add_absent(runs: Sequence[Tied]) -> list[Problem]:
-    """Adds a row for each mounted GPU that a run should have had. A re-run of a few owes nothing for the others."""
+    """Adds each mounted GPU that a run should have had. A re-run of a few owes nothing for the others."""
     problems = []
-    listed = {(id(run.inventory), row["mount"]) for run in runs for row in run.rows}
-    for run in reversed(runs):
-        mounted, present = run.mounted(), {row["mount"] for row in run.rows}
-        hosts = {row["host"] for row in run.rows}
-        # A GPU whose plate is unclear is there, whichever of its rows it has.
-        unclear = {plain(row["gpu_serial"]) for row in run.rows if row["untied"] and row["gpu_serial"]}
-        absent = [m for m in mounted if m.row not in present and plain(m.names.gpu_serial or "-") not in unclear]
-        full = 2 * len(absent) <= len(mounted)
-        rows = []
-        for mount in absent:
-            never, beside = (id(run.inventory), mount.row) not in listed, mount.names.host in hosts
-            if never + beside + full >= 2:
-                listed.add((id(run.inventory), mount.row))
-                note = "It is in the inventory, and the run has no samples of it."
-                rows.append(
-                    dict.fromkeys(_TIED)
-                    | mount.names._asdict()
-                    | {
-                        "gpu": label(mount.names, False),
-                        "mount": mount.row,
-                        "samples": 0,
-                        "throttled": False,
-                        "note": note,
-                    }
-                )
-        run.rows += rows
-        if rows:
-            message = f"Run {run.name} has no samples of {_which(rows)} of the inventory. Add the logs, or run again."
-            problems.append(
-                codes.GPU_NO_SAMPLES(
-                    message, **run.inventory[rows[0]["mount"]].select("file", "sheet", "row").row(0, named=True)
-                )
-            )
-    if runs and (rest := [m for m in runs[-1].mounted() if (id(runs[-1].inventory), m.row) not in listed]):
-        hosts_named = some(mount.names.host for mount in rest)
-        message = f"No run has samples of {counted(len(rest), 'GPU')} of the inventory, on {hosts_named}. Burn them in."
-        problems.append(
-            codes.GPU_NO_SAMPLES(
-                message, **runs[-1].inventory[rest[0].row].select("file", "sheet", "row").row(0, named=True)
-            )
-        )
+    absences = [_absent(run) for run in runs]
+    accounted: dict[Mounts, set[int]] = defaultdict(set)
+    for run, absent in zip(runs, absences, strict=True):
+        accounted[run.mounts] |= {mount.row for mount in run.mounted()} - {mount.row for mount in absent}
+    for run, absent in reversed(list(zip(runs, absences, strict=True))):
+        hosts, full = {entry.host for entry in run.entries}, 2 * len(absent) <= len(run.mounted())
+        # It takes two of three signs: no run has the GPU, this one has its host, this one has most of the fleet.
+        owed = [m for m in absent if (m.row not in accounted[run.mounts]) + (m.names.host in hosts) + full >= 2]
+        accounted[run.mounts].update(mount.row for mount in owed)
+        added = [Entry(m.names, m.names.host, _ABSENT, m, label(m.names, False)) for m in owed]
+        run.entries += added
+        if added:
+            message = f"Run {run.name} has no samples of {_which(added)} of the inventory. Add the logs, or run again."
+            problems.append(run.no_samples(message, owed[0]))
+    if runs and (rest := [mount for mount in absences[-1] if mount.row not in accounted[runs[-1].mounts]]):
+        where = listed(list(dict.fromkeys(mount.names.host or "" for mount in rest)))
+        message = f"No run has samples of {counted(len(rest), 'GPU')} of the inventory, on {where}. Burn them in."
+        problems.append(runs[-1].no_samples(message, rest[0]))
     return problems
 
 
+def _absent(run: Tied) -> list[Mount]:
+    present = {entry.mount.row for entry in run.entries if entry.mount}
+    # A GPU whose plate is unclear is there, whichever of its rows it has.
+    unclear = {mark for entry in run.entries if entry.untied for mark in marks(entry.names, entry.host)}
+    absent = [mount for mount in run.mounted() if mount.row not in present]
+    return [mount for mount in absent if unclear.isdisjoint(marks(mount.names, mount.names.host))]
+
+
 def as_frame(run: Tied) -> pl.DataFrame:
-    """The inventory's word holds for the plate and its place, and the log's for the GPU."""
-    rows = pl.DataFrame({name: [row[name] for row in run.rows] for name in _TIED}, _TIED)
+    """The inventory's word holds for the plate and its slot, and the log's for the GPU and its host."""
+    entries = run.entries
+    named = zip(Names._fields, zip(*(entry.names for entry in entries), strict=True), strict=True)
+    texts = {name: list(values) for name, values in named} | {
+        **{name: list(map(attrgetter(name), entries)) for name in ("host", "gpu", "note")},
+        "file": [entry.measured and entry.measured.file for entry in entries],
+    }
+    kinds = {name: tables.GPUS[name] for name in (*FIGURES, "samples", "throttled")}
+    gpus = pl.DataFrame(texts, dict.fromkeys(texts, pl.String)).with_columns(
+        *(pl.Series(name, list(map(attrgetter(f"result.{name}"), entries)), kind) for name, kind in kinds.items()),
+        pl.Series("mount", [entry.mount and entry.mount.row for entry in entries], pl.UInt32),
+    )
     inventory = run.inventory.drop(*tables.ROW).with_row_index("mount")
-    both = [name for name in inventory.columns if name in _TIED and name != "mount"]
-    rows = rows.join(inventory, on="mount", how="left", suffix=" mounted", maintain_order="left")
-    return rows.with_columns(
-        *(pl.coalesce([name, f"{name} mounted"][:: 1 if name in _FROM_LOG else -1]).alias(name) for name in both),
-        note=pl.concat_str("note", "untied_why", separator=" ", ignore_nulls=True).replace("", None),
+    gpus = gpus.join(inventory, on="mount", how="left", suffix=" mounted", maintain_order="left")
+    both = [name for name in inventory.columns if name in texts]
+    order = {name: (f"{name} mounted", name) if name in _FROM_INVENTORY else (name, f"{name} mounted") for name in both}
+    return gpus.with_columns(
+        **{name: pl.coalesce(sources) for name, sources in order.items()},
         run=pl.lit(run.name),
         run_started=(pl.lit(run.started_ms, pl.Float64) * 1000).cast(pl.Int64).cast(tables.TIME),
-    ).with_columns(col("gpu").fill_null(pl.coalesce(_FROM_LOG)))
+    ).with_columns(col("gpu").fill_null(pl.coalesce("gpu_uuid", "gpu_serial", "gpu_index")))

@@ -6,20 +6,22 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
-from portal.model.numbers import counted, listed
+from portal.model.numbers import counted
 from portal.model.problems import Problem, Refused
 from portal.model.run import RunOptions
 from portal.read import log_codes, words
 from portal.read.limits import unreadable
 from portal.read.log_columns import Role
 from portal.read.log_files import Log, open_log
-from portal.read.log_values import POSSIBLE, Count, Floats, Piece
+from portal.read.log_times import Floats
+from portal.read.log_values import POSSIBLE, Count, Piece
 
 Samples = dict[str, Floats]
 
@@ -62,13 +64,20 @@ class Tracks:
     refused: bool = False
 
 
+class Sink(Protocol):
+    def __call__(self, ended: dict[Names, list[Samples]]) -> None:
+        """Takes the parts of those that the latest piece of a file no longer has."""
+
+
 def in_turn(tasks: Iterable[Callable[[], Sorted]]) -> Iterator[Sorted]:
     return (task() for task in tasks)
 
 
-def read_tracks(path: Path, name: str, role: Role, options: RunOptions, runner: Runner = in_turn) -> Tracks:
+def read_tracks(
+    path: Path, name: str, role: Role, options: RunOptions, runner: Runner = in_turn, sink: Sink | None = None
+) -> Tracks:
     try:
-        tracks = _read(open_log(path, role, options), runner)
+        tracks = _read(open_log(path, role, options), runner, sink)
     except OSError as error:
         refusal = unreadable(f"Cannot open the file: {error.strerror or error}. Check its name and permissions.")
         tracks = Tracks(problems=refusal.problems, refused=True)
@@ -78,20 +87,27 @@ def read_tracks(path: Path, name: str, role: Role, options: RunOptions, runner: 
     return tracks
 
 
-def _read(log: Log, runner: Runner) -> Tracks:
+def _read(log: Log, runner: Runner, sink: Sink | None) -> Tracks:
     tracks = Tracks(is_results=log.is_results)
     counts: dict[tuple[str, str], Count] = {}
     above, model = log.above, log.layout and log.layout.model
-    for piece, found in runner(lambda parse=parse: _sorted(parse()) for parse in log.pieces):  # type: ignore[misc]
+    for piece, found in runner(partial(_sorted, parse) for parse in log.pieces):
+        if model:
+            found = [(names._replace(gpu_model=names.gpu_model or model), samples) for names, samples in found]
         for names, samples in found:
-            tracks.parts[names._replace(gpu_model=model) if model and not names.gpu_model else names].append(samples)
+            tracks.parts[names].append(samples)
+        if sink and found and log.layout and not log.is_results:
+            going_on = {names for names, _ in found}
+            sink({names: tracks.parts.pop(names) for names in list(tracks.parts) if names not in going_on})
         for kind, count in piece.counts.items():
             counts.setdefault(kind, Count(0, above + count.row + 1, count.example)).count += count.count
         above += piece.lines
     if not tracks.parts:
         first = counts.get(("skipped", ""))
         why = f" Its first line is not a sample with a time: {first.example}." if first else ""
-        raise Refused(log_codes.LOG_EMPTY(f"No row can be read.{why} Check the file.", row=first and first.row))
+        raise Refused(
+            log_codes.LOG_EMPTY(f"No row can be read.{why} Check the file.", row=first.row if first else None)
+        )
     tracks.problems = [*log.problems, *(_left_out(log, *kind, count) for kind, count in sorted(counts.items()))]
     return tracks
 
@@ -113,8 +129,9 @@ def _left_out(log: Log, kind: str, name: str, first: Count) -> Problem:
     return log_codes.LOG_VALUES_IMPOSSIBLE(message, row=row, column=column)
 
 
-def _sorted(piece: Piece) -> Sorted:
+def _sorted(parse: Callable[[], Piece]) -> Sorted:
     """Each GPU's samples of the piece, in the order of the file."""
+    piece = parse()
     names, values = piece.names, piece.values
     counted_only = replace(piece, names=names.clear(), values={}, rows=None)
     if not (size := len(next(iter(values.values())))):
@@ -123,7 +140,7 @@ def _sorted(piece: Piece) -> Sorted:
         return counted_only, [(Names(), values)]
     order, starts = _groups(names.hash_rows().to_numpy())
     firsts = order[starts]
-    values = {name: column.take(order) for name, column in values.items()}
+    values = {name: column.take(order, mode="clip") for name, column in values.items()}
     columns, ends = tuple(names.columns), [*starts[1:].tolist(), size]
     found = [
         (first, _names(columns, written), {name: column[start:end] for name, column in values.items()})
@@ -132,16 +149,18 @@ def _sorted(piece: Piece) -> Sorted:
     return counted_only, [(names, samples) for _, names, samples in sorted(found, key=lambda group: group[0])]
 
 
-def _groups(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _groups(keys: NDArray[np.uint64]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """An order that brings equal keys together and keeps their own, and where each key starts in it."""
-    # NumPy sorts 16-bit numbers in linear time. They do unless two keys share their low bits.
-    for short in (keys.astype(np.uint16), keys):
-        order = short.argsort(kind="stable")
-        in_order = keys.take(order)
-        starts = np.concatenate(([0], np.flatnonzero(in_order[1:] != in_order[:-1]) + 1))
-        if len(np.unique(in_order[starts])) == len(starts):
-            break
-    return order, starts
+    # NumPy sorts 16-bit numbers in linear time. Keys that share 32 bits would come apart, and be joined by name.
+    short = keys.astype(np.uint16)
+    order = short.argsort(kind="stable")
+    in_order = keys.take(order, mode="clip")
+    starts = np.flatnonzero(in_order[1:] != in_order[:-1]) + 1
+    if (short[order[starts]] == short[order[starts - 1]]).any():
+        order = order[(keys >> 16).astype(np.uint16)[order].argsort(kind="stable")]
+        in_order = keys.take(order, mode="clip")
+        starts = np.flatnonzero(in_order[1:] != in_order[:-1]) + 1
+    return order, np.concatenate(([0], starts))
 
 
 @lru_cache(maxsize=1 << 15)
@@ -198,7 +217,3 @@ def nearest(times: Floats, values: Floats, wanted: Floats, within: float) -> Flo
     found: Floats = values.repeat(served)
     found[np.abs(times.repeat(served) - wanted) > within] = np.nan
     return found
-
-
-def some(names: Iterable[str | None], most: int = 5) -> str:
-    return listed(list(dict.fromkeys(filter(None, names))), most)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -22,7 +23,7 @@ SHOWN = 30
 @app.command()
 def burnin(
     ctx: typer.Context,
-    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Logs or ready results, or folders of them.")],
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH", help="Logs or ready results, or folders of them.")],
     inlet: Annotated[list[Path] | None, typer.Option(metavar="FILE", help="Coolant inlet temperatures.")] = None,
     inlet_c: Annotated[float | None, typer.Option(metavar="N", help="One inlet temperature for the run.")] = None,
     inventory: Annotated[Path | None, typer.Option(metavar="FILE", help="Where each plate is mounted.")] = None,
@@ -32,9 +33,15 @@ def burnin(
     column: Annotated[
         list[str] | None, typer.Option(metavar="NAME=HEADER", help="Which header is which, such as power_w=watts.")
     ] = None,
-    settle: Annotated[float | None, typer.Option(metavar="S", help="Seconds of load to leave out. [600]")] = None,
-    min_power: Annotated[float | None, typer.Option(metavar="W", help="Watts that count as load. [300]")] = None,
-    min_samples: Annotated[int | None, typer.Option(metavar="N", help="Steady samples that R needs. [30]")] = None,
+    settle: Annotated[
+        float | None, typer.Option(metavar="S", help="Seconds of load to leave out. Default: 600.")
+    ] = None,
+    min_power: Annotated[
+        float | None, typer.Option(metavar="W", help="Watts that count as load. Default: 300.")
+    ] = None,
+    min_samples: Annotated[
+        int | None, typer.Option(metavar="N", help="Steady samples that R needs. Default: 30.")
+    ] = None,
     interval: Annotated[
         float | None, typer.Option(metavar="S", help="Seconds between the samples of a log with no times.")
     ] = None,
@@ -126,7 +133,7 @@ def _print_gpus(gpus: pl.DataFrame, title: str | None) -> None:
     if gpus.is_empty():
         return
     notes = {note: number for number, note in enumerate(gpus["note"].drop_nulls().unique(maintain_order=True), 1)}
-    columns = {
+    columns: dict[str, Iterable[object]] = {
         "Host": gpus["host"],
         ">Slot": gpus["slot"],
         "GPU": gpus["gpu"],

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import csv
 import gzip
+import io
 import itertools
 import re
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 import polars as pl
@@ -28,7 +30,7 @@ LINE_BYTES = Limit(1 << 20, "bytes in a line", "It is no log of samples.")
 LOG_BYTES = Limit(10**10, "bytes in one log", "Split it by host.")
 
 _SPACES = " "
-_EARLY_BYTES, _EARLY_LINES = 1 << 16, 200
+_EARLY_LINES = 200
 
 
 def file_blocks(path: Path, problems: list[Problem]) -> Iterator[bytes]:
@@ -36,7 +38,7 @@ def file_blocks(path: Path, problems: list[Problem]) -> Iterator[bytes]:
     LOG_BYTES.check(path.stat().st_size)
     with path.open("rb") as file:
         if not file.peek(2).startswith(b"\x1f\x8b"):
-            while block := file.read(PIECE_BYTES):
+            while block := _to_a_line_end(file):
                 yield block
             return
         packed, size = gzip.GzipFile(fileobj=file), 0
@@ -57,7 +59,26 @@ def file_blocks(path: Path, problems: list[Problem]) -> Iterator[bytes]:
         yield b"".join(block_parts)
 
 
+def _to_a_line_end(file: BinaryIO) -> bytes:
+    """Finds where the block is to end before it is read, which saves copying it."""
+    if not file.seekable():
+        return file.read(PIECE_BYTES)
+    start = file.tell()
+    file.seek(start + PIECE_BYTES)
+    size = PIECE_BYTES + len(file.readline(LINE_BYTES.most))
+    file.seek(start)
+    return file.read(size)
+
+
 def in_utf8(blocks: Iterator[bytes], encoding: str | None) -> Iterator[bytes]:
+    for block in blocks:
+        if encoding or not block.isascii():
+            yield from _decoded(itertools.chain([block], blocks), encoding)
+        else:  # it is UTF-8 as it stands
+            yield block
+
+
+def _decoded(blocks: Iterator[bytes], encoding: str | None) -> Iterator[bytes]:
     try:
         for text in webencodings.iter_decode(blocks, encoding or "utf-8", errors="strict")[0]:
             yield text.encode()
@@ -183,36 +204,40 @@ def _parsed(
 def open_text(first: bytes, role: Role, options: RunOptions) -> tuple[Text, bytes]:
     """Finds the header or the first sample in the first lines, and gives them back from the first sample on."""
     widest: list[str] = []
-    early = first[: first.find(b"\n", _EARLY_BYTES) + 1 or None].split(b"\n", _EARLY_LINES)[:_EARLY_LINES]
-    offsets = list(itertools.accumulate((len(line) + 1 for line in early), initial=0))
     titled: tuple[Text, bytes] | None = None
-    for number, line in enumerate(early):
-        separator, cells = _cells(line.decode())
+    lines = io.BytesIO(first)
+    for number, line in enumerate(itertools.islice(lines, _EARLY_LINES), 1):
+        separator, cells = _cells(line)
+        if role == "log" and separator != _SPACES and not titled and (usual := headerless(cells, options)):
+            if options.fields or len(widest) != len(cells) or any(re.match(r"[\d\[]", cell) for cell in widest):
+                return Text(Reading(usual, options, separator), role, 0), first
+            break  # the line above is a header, if one of unknown names
         widest = max(widest, cells, key=len) if separator != _SPACES else widest
         layout = layout_of(cells, role, options)
         if is_header(layout) and (separator != _SPACES or line.lstrip().startswith(b"#")):
-            above = number + 1
-            if above < len(early) and (units := _unit_row(_cells(early[above].decode())[1], layout)):
-                layout, above = replace(layout, units=layout.units | units), above + 1
-            found = Text(Reading(layout, options, separator), role, above), first[offsets[above] :]
+            rest, above = first[lines.tell() :], number
+            below = rest[: rest.find(b"\n") + 1]
+            if units := _unit_row(_cells(below)[1], layout):
+                layout, rest, above = replace(layout, units=layout.units | units), rest[len(below) :], above + 1
+            found = Text(Reading(layout, options, separator), role, above), rest
             if layout.places.keys() & UNITS:
                 return found
             titled = titled or found
-        elif role == "log" and separator != _SPACES and not titled and (usual := headerless(cells, options)):
-            return Text(Reading(usual, options, separator), role, 0), first
     if titled:
         return titled
     raise no_header(widest, role, options)
 
 
-def _cells(line: str) -> tuple[str, list[str]]:
+def _cells(written: bytes) -> tuple[str, list[str]]:
+    LINE_BYTES.check(len(written))
+    line = written.decode().replace("\0", "").strip("\r\n")
     bare = re.sub(r'"[^"]*"', "", line)
     # A comma may be a decimal mark, so any other separator that is used twice holds.
     separator = max(";\t|,", key=lambda mark: bare.count(mark) * (1 if mark == "," else 2))
     if separator not in bare:
         return _SPACES, line.strip().lstrip("#").split()
     try:
-        cells = next(csv.reader([line.replace("\0", "").strip("\r")], delimiter=separator, skipinitialspace=True))
+        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
     except csv.Error:
         return separator, []
     while cells and not cells[-1].strip():

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -16,10 +15,8 @@ from portal.model.run import INLET_RANGE_C, RunOptions
 from portal.model.units import conversion
 from portal.read.codes import UNIT_UNCLEAR
 from portal.read.log_columns import GPU_NAMES, UNITS, Layout, unit_of
+from portal.read.log_times import Floats, log_times
 from portal.read.numerals import decimal_problem, parse_numbers
-from portal.read.times import date_problem, parse_times
-
-Floats = NDArray[np.floating[Any]]
 
 POSSIBLE = {
     "gpu_temp_c": (1.0, 130.0),
@@ -41,8 +38,6 @@ NUMBERS: dict[str, pl.DataType] = {
 _THERMAL_REASONS = 0x20 | 0x40
 # DCGM writes one of these, plus 0 to 3, for a 32-bit, floating and 64-bit reading that it does not have.
 _DCGM_BLANKS = (2_147_483_632, 140_737_488_355_328, 9_223_372_036_854_775_792)
-_CLOCK = re.compile(r"\d{4}([-/])\d\d\1\d\d([ T])\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)?")
-_SETTINGS = "run.toml"
 
 
 @dataclass
@@ -79,14 +74,23 @@ class Reading:
 
     def piece(self, cells: pl.DataFrame) -> Piece:
         """`cells` has the portal's names. A row with no time, or in a log without times no number, is no sample."""
-        values: dict[str, Floats] = {name: self._numbers(cells[name]) for name in self.layout.places if name in NUMBERS}
+        values: dict[str, Floats] = {
+            name: self._numbers(cells.get_column(name)) for name in self.layout.places if name in NUMBERS
+        }
         if "t" in values:
-            values["t"] = np.rint(np.where(np.isfinite(values["t"]), values["t"], np.nan) * 1000)
+            values["t"] = np.rint(values["t"] * 1000)
+            values["t"][np.isinf(values["t"])] = np.nan
         if "timestamp" in self.layout.places:
-            values["timestamp"] = self._times(cells)
+            zone = "UTC" if "timestamp" in self.layout.units else self.options.timezone or "UTC"
+            dates, order = cells.get_column("date", default=None), self.options.date_order
+            values["timestamp"] = log_times(
+                cells.get_column("timestamp"), dates, zone, order, self.layout.header("timestamp")
+            )
         if throttles := [_throttled(cells[name]) for name in THROTTLES if name in self.layout.places]:
             values["throttle"] = np.max(throttles, axis=0)
-        names = pl.DataFrame([cells[name] for name in self.layout.places if name not in (*values, *THROTTLES, "date")])
+        names = pl.DataFrame(
+            [cells.get_column(name) for name in self.layout.places if name not in (*values, *THROTTLES, "date")]
+        )
         piece = Piece(names, values, lines=cells.height)
         idle = self._no_samples(cells, values)
         if idle.any():
@@ -103,7 +107,7 @@ class Reading:
         clocks = [values[name] for name in ("timestamp", "t") if name in values]
         if clocks and "r_mk_per_w" not in values:
             return np.isnan(clocks[0])
-        blank: NDArray[np.bool_] = np.isnan([values[name] for name in values if name in NUMBERS]).all(axis=0)
+        blank = np.isnan([values[name] for name in values if name in NUMBERS]).all(axis=0)
         # A GPU whose readings are all missing keeps its tick in a log without times, and its row among results.
         figure = pl.col("r_mk_per_w" if "r_mk_per_w" in values else next(name for name in values if name in NUMBERS))
         named = [
@@ -112,13 +116,13 @@ class Reading:
             if name in GPU_NAMES
         ]
         missing = ~figure.cast(pl.String).str.contains("[0-9]").fill_null(False) & pl.any_horizontal(False, *named)
-        return blank & ~cells.select(missing.fill_null(False)).to_series().to_numpy()
+        return np.asarray(blank & ~cells.select(missing.fill_null(False)).to_series().to_numpy())
 
     def _numbers(self, cells: pl.Series) -> Floats:
         name, kind = cells.name, NUMBERS[cells.name]
         unit = self.layout.units.get(name)
         if cells.dtype != pl.String:
-            return self._converted(cells.cast(kind, strict=False), unit).to_numpy()
+            return self._converted(cells if cells.dtype == kind else cells.cast(kind, strict=False), unit).to_numpy()
         texts = cells.str.strip_chars()
         numbers = self._converted(texts.cast(kind, strict=False), unit)
         if numbers.null_count() > texts.null_count() and name == "power_w":
@@ -136,7 +140,7 @@ class Reading:
         found = parse_numbers(cells, Dialect(decimal=self.options.decimal), self.separator)
         if (open_to_doubt := found.filter("ambiguous")).height:
             header = self.layout.header(texts.name)
-            raise Refused(decimal_problem(open_to_doubt["text"][0], None, 0, header, _SETTINGS))
+            raise Refused(decimal_problem(open_to_doubt["text"][0], None, 0, header, "run.toml"))
         parts = [cells.select("text", value=pl.lit(None, pl.Float64)).clear()]
         for (own,), part in found.filter(pl.col("bound").is_null()).partition_by("own_unit", as_dict=True).items():
             values = self._converted(part["value"].alias(texts.name), unit_of(own) if own else unit)
@@ -155,63 +159,6 @@ class Reading:
             message = f"{header} is in {unit}, which cannot be turned into {wanted}. Check the column and its unit."
             raise Refused(UNIT_UNCLEAR(message, column=header)) from error
         return numbers * scale + offset
-
-    def _times(self, cells: pl.DataFrame) -> Floats:
-        stamps = cells["timestamp"]
-        zone = "UTC" if "timestamp" in self.layout.units else self.options.timezone or "UTC"
-        if isinstance(stamps.dtype, pl.Datetime):
-            return _milliseconds(stamps if stamps.dtype.time_zone else _placed(stamps, zone))
-        stamps = stamps.cast(pl.String)
-        if "date" in self.layout.places:
-            dated = cells["date"].cast(pl.String).str.strip_chars() + " " + stamps.str.strip_chars()
-            stamps = dated.zip_with(stamps.str.contains(r"^\s*\d\d?:").fill_null(False), stamps)
-        times = _clock_times(stamps, zone)
-        if len(rest := np.flatnonzero(np.isnan(times))):
-            texts = stamps[rest].str.strip_chars()
-            distinct = texts.unique().drop_nulls()
-            if len(distinct := distinct.filter(distinct.str.contains("[0-9０-９]{2}"))):
-                found = parse_times(distinct, self.options.date_order, zone)
-                if len(doubtful := distinct.filter(found["ambiguous"])):
-                    raise Refused(date_problem(doubtful[0], None, 0, self.layout.header("timestamp"), _SETTINGS))
-                times[rest] = texts.replace_strict(distinct, found["time"].dt.epoch("ms"), default=None).to_numpy()
-        return times
-
-
-def _clock_times(stamps: pl.Series, zone: str) -> Floats:
-    """Times as nvidia-smi and ISO 8601 write them; NaN for any other. Each second is parsed once for all GPUs."""
-    form = next(filter(None, (_CLOCK.fullmatch(stamp or "") for stamp in stamps.head(20))), None)
-    if not form:
-        return np.full(len(stamps), np.nan)
-    dash, gap, _, offset = form.groups()
-    seconds, rest = pl.col("stamp").str.head(19).rle(), pl.col("stamp").str.slice(19)
-    if offset:
-        rest = pl.when(rest.str.ends_with(offset)).then(rest.str.strip_suffix(offset))
-    fraction = rest.cast(pl.Float32, strict=False) if form[3] else pl.when(rest == "").then(0.0)
-    frame = stamps.to_frame("stamp")
-    runs = frame.select(seconds).to_series().struct.unnest()
-    local = runs["value"].str.to_datetime(f"%Y{dash}%m{dash}%d{gap}%H:%M:%S", time_unit="ms", strict=False, cache=False)
-    whole = _milliseconds(local if offset or zone == "UTC" else _placed(local, zone))
-    if offset and offset != "Z":
-        whole = whole - int(f"{offset[0]}1") * (int(offset[1:3]) * 60 + int(offset[4:])) * 60_000
-    part = frame.select(fraction).to_series().to_numpy()
-    times: Floats = np.repeat(whole, runs["len"].to_numpy())
-    times += np.rint(part * 1000)
-    if not 0 <= part.min() <= part.max() <= 1:  # what followed the seconds was no fraction, but an offset such as +02
-        times[(part < 0) | (part > 1)] = np.nan
-    return times
-
-
-def _placed(local: pl.Series, zone: str) -> pl.Series:
-    # In the hour that autumn repeats, a time that stands after a later one is the second of the two.
-    stepped_back = pl.lit(local.cum_max() - local) > pl.duration(minutes=1)
-    which = pl.when(stepped_back).then(pl.lit("latest")).otherwise(pl.lit("earliest"))
-    return pl.select(pl.lit(local).dt.replace_time_zone(zone, ambiguous=which, non_existent="null")).to_series()
-
-
-def _milliseconds(times: pl.Series) -> Floats:
-    per_ms = {"ms": 1, "us": 1e3, "ns": 1e6}[times.dtype.time_unit]  # type: ignore[attr-defined]
-    milliseconds: Floats = np.rint(times.to_physical().to_numpy() / per_ms)
-    return milliseconds
 
 
 def _throttled(cells: pl.Series) -> Floats:
@@ -232,8 +179,7 @@ def _is_thermal(text: str, column: str) -> bool:
 
 def _is_blank_code(values: Floats) -> NDArray[np.bool_]:
     codes = np.array(_DCGM_BLANKS, values.dtype)
-    blank: NDArray[np.bool_] = ((values[:, None] >= codes) & (values[:, None] <= codes + 3)).any(axis=1)
-    return blank
+    return np.asarray(((values[:, None] >= codes) & (values[:, None] <= codes + 3)).any(axis=1))
 
 
 def _check(piece: Piece, name: str) -> None:

@@ -1,0 +1,11 @@
+import itertools
+
+import pytest
+
+from tests.logs import Burnin
+
+
+@pytest.fixture
+def burnin(cli, tmp_path):
+    folders = (tmp_path / str(number) for number in itertools.count())
+    return lambda files, *options: Burnin(cli, next(folders), files, *options)
