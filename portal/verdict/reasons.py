@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from decimal import Decimal
 from typing import Any, Literal
 
 from portal.model.numbers import counted, figure, listed, quantity
@@ -61,7 +62,9 @@ def measured(check: Row, spec: Spec) -> str:
     if check["value"] is None:
         shown = check["word"] or check["text"]
     else:
-        shown = (check["bound"] or "") + quantity(check["value"], characteristic.unit, 4, (check["min"], check["max"]))
+        limits = [limit for limit in (check["min"], check["max"]) if limit is not None]
+        digits = max([4, *(len(Decimal(repr(limit)).normalize().as_tuple().digits) for limit in limits)])
+        shown = (check["bound"] or "") + quantity(check["value"], characteristic.unit, digits, limits)
     at = f" at {check['location']}" if check["location"] else ""
     retest = " in the buyer's re-test" if check["source"] == "buyer" else ""
     return f"{shown}{at}{retest}; required {characteristic.requirement(check['location'])}"
@@ -236,4 +239,4 @@ def burnin_reasons(case: Case) -> Iterator[Reason]:
         message = f"Burn-in flags none of {counted(gpus, 'GPU')}; the median resistance is {median:.1f} mK/W."
         yield Reason("burnin-clear", "accept", message)
     else:
-        yield Reason("no-burnin", "accept", "There is no burn-in result for this lot yet.")
+        yield Reason("no-burnin", "accept", "No burn-in has measured the thermal resistance of this lot yet.")

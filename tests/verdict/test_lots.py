@@ -86,6 +86,12 @@ def test_mounted_plates_that_burn_in_missed_are_counted_on_their_lot(tmp_path):
     assert codes(lot["reasons"]) == ["conforms", "burnin-gaps", "burnin-clear"]
 
 
+def test_a_failing_value_has_as_many_digits_as_its_limit(tmp_path):
+    spec = spec_with('[characteristics.bore]\nunit = "mm"\nmin = 50.005\nmax = 50.025')
+    lot = lot_of(one_lot(tmp_path, "serial,lot,bore (mm)\nA,L1,50.026\n", spec=spec))
+    assert "A with 50.026 mm" in lot["reasons"][0]["message"]
+
+
 SAMPLED = spec_with('[characteristics.gap]\nunit = "um"\nmax = 25\nper = "sample"\nsampling = { aql = 4.0 }')
 
 
