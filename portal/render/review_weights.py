@@ -82,12 +82,13 @@ def _formulas(table: Table, row: int, weights: str, grades: str, floors: str, ca
     weight = f"SUMPRODUCT({weights},--ISNUMBER({points}))"
     rivals = f'EXACT({every("Part")},{own("Part")})*({every("Provisional")}="no")*ISNUMBER({scores})'
     ahead = f"({places}<{place})+({places}={place})*({scores}>{score})"
+    ranked = f'AND(ISNUMBER({score}),{own("Provisional")}="no",SUMPRODUCT({rivals})>1)'
     band = f"1+SUMPRODUCT(--({floors}>{score}))"
     return {
         "Score": f'=IF({weight}>0,ROUND(ROUND(SUMPRODUCT({weights},{points})/{weight},9),1),"")',
         "Grade's place": f'=IF(ISNUMBER({score}),MAX({band},IF({own("Has a cap")}="yes",{cap},1)),"")',
         "Grade": f'=IF(ISNUMBER({score}),INDEX({grades},{place}),"{NOT_RATED}")',
-        "Rank": f'=IF(AND(ISNUMBER({score}),{own("Provisional")}="no"),1+SUMPRODUCT({rivals}*({ahead})),"")',
+        "Rank": f'=IF({ranked},1+SUMPRODUCT({rivals}*({ahead})),"")',
         "Places gained": f'=IF(COUNT({rank},{before})=2,{before}-{rank},"")',
     }
 

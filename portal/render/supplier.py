@@ -126,7 +126,7 @@ def _buyers_part(assessment: Assessment, accounts: Accounts, reckoning: Reckonin
     refused = assessment.problems.filter(pl.col("supplier").fill_null(supplier) == supplier, severity="error")
     return BuyersPart(
         costs=reckoning.policy.costs,
-        rank=(ranks[supplier], rivals) if supplier in ranks and rivals > 1 else None,
+        rank=(ranks[supplier], rivals) if supplier in ranks else None,
         comparisons=comparisons,
         supplier_names={other: assessment.workspace.supplier_name(other) for c in comparisons for other in c.suppliers},
         closed=tuple(

@@ -33,7 +33,7 @@ DEFINITIONS = {
     "Defective PPM": "Delivered units that fail the spec, per million units judged. “At most” is the exact one-sided "
     "95% bound (Clopper-Pearson). Rework or a replacement erases no defect and adds nothing to the units judged.",
     "Lot acceptance": "Lots accepted, of those accepted or rejected. Held lots stand beside it.",
-    "Lots on spec": "What the score and the target go by: the share of all new lots that met the spec on full evidence. "
+    "Lots on spec": "What the score and the target go by: the share of new lots that met the spec on full evidence. "
     "A lot held for missing evidence did not. One held for a burn-in finding did, until a complaint is upheld.",
     "First-pass yield": "Units, shipped or not, that passed with no failed attempt. The supplier reports it itself, so "
     "it has no weight.",
@@ -53,7 +53,7 @@ DEFINITIONS = {
 }
 RANKING = (
     "Rank is by grade and then by score, among suppliers whose main part is the same. "
-    "A provisional score, from few units, is not ranked."
+    "A provisional score, from few units, is not ranked, nor is a supplier with no rival."
 )
 COMPARING = (
     "Units of a lot share their faults, so each lot is one observation. p is how often the suppliers would lie this "

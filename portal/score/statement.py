@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
@@ -44,9 +45,11 @@ def _statement(books: Books, targets: Targets) -> Statement:
 
 
 def ranks(found: Iterable[Statement], scoring: Scoring) -> dict[str, int]:
-    """Among suppliers of the same part. Equals share a rank."""
+    """Among suppliers of the same part. Equals share a rank, and one with no rival has none."""
     places = {s.supplier: (s.part, s.figures.rating.place(scoring)) for s in found if s.ranked}
+    entrants = Counter(part for part, _ in places.values())
     return {
         name: 1 + sum(other_part == part and other < place for other_part, other in places.values())
         for name, (part, place) in places.items()
+        if entrants[part] > 1
     }

@@ -71,7 +71,7 @@ def test_ranks_are_within_a_part_and_a_cap_cannot_be_outscored(tmp_path):
     found = reckon(tmp_path)
     scores = {name: own.figures.rating.score for name, own in found.statements.items()}
     assert scores["small"] > scores["leaky"] > scores["late"]
-    assert found.ranks == {"late": 1, "leaky": 2, "boards": 1}
+    assert found.ranks == {"late": 1, "leaky": 2}
     assert {c.part: set(c.suppliers) for c in found.comparisons} == {
         "CP-700": {"leaky", "late", "small"},
         "GB-8": {"boards"},
