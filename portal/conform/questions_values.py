@@ -192,7 +192,8 @@ def _pile(about: Row, distances: Values, step: float) -> tuple[float, str] | Non
     # The whole lot may be the pile. A temperature's zero is arbitrary, so its lone limit gives no measure of near.
     measurable = about["max"] is not None and (about["min"] is not None or "°" not in pretty(about["unit"]))
     hugging = distances.min() < distances.mean() / 2 and distances.mean() < HUGGING * about["tolerance"]
-    if measurable and hugging and len(distances) >= FEWEST_HUGGING and not about["failures"]:
+    fine = max(step, gauge_step(distances)) <= HUGGING * about["tolerance"] / 3
+    if measurable and hugging and fine and len(distances) >= FEWEST_HUGGING and not about["failures"]:
         return float(distances.max()), "and none beyond it"
     return None
 

@@ -164,7 +164,9 @@ def _trends(records: Records, history: pl.DataFrame, statistics: pl.DataFrame) -
     specs = [records.workspace.specs.get(revision) for revision in history.select("part", "revision").iter_rows()]
     if (latest := next(filter(None, reversed(specs)), None)) is None:
         return
-    usable = statistics.filter(pl.col("n") >= pl.col("bounds")).select("lot", "characteristic", "mean", "sd")
+    # The mean of a few replacements scatters far more than that of a whole lot, and would look like a signal.
+    sizeable = pl.col("n") >= pl.col("n").median().over("characteristic") / 4
+    usable = statistics.filter(pl.col("n") >= pl.col("bounds"), sizeable).select("lot", "characteristic", "mean", "sd")
     figures = {(lot, name): (mean, sd) for lot, name, mean, sd in usable.iter_rows()}
     for name, wanted in latest.characteristics.items():
         known = [spec.characteristics.get(name) if spec else None for spec in specs]

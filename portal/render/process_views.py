@@ -275,10 +275,12 @@ class PartProcess(Process):
         places = [at for at, judged in enumerate(failing.judged) if judged]
         failed, judged = ([counts[at] for at in places] for counts in (failing.failed, failing.judged))
         limits, shares = p_limits(failed, judged), (np.array(failed) / judged).tolist()
-        y = axis([0, 0.01, *shares, *(limit.high for limit in limits)], ticks=4, text=lambda v: f"{figure(100 * v)}%")
+        highs = [limit.high for limit in limits]
+        top = min(max(highs), 2 * float(np.median(highs)))  # the limit of one tiny lot would flatten the rest
+        y = axis([0, 0.01, *shares, top], ticks=4, text=lambda v: f"{figure(100 * v)}%")
         plot = self._plot("Share of units with a failed attempt in each lot", y)
         lots = list(zip(places, shares, limits, strict=True))
-        ends = ((at, end) for at, _, limit in lots for end in (limit.low, limit.high) if end)
+        ends = ((at, end) for at, _, limit in lots for end in (limit.low, limit.high) if 0 < end <= y.high)
         plot.segments(((at - 0.5, end, at + 0.5, end) for at, end in ends), "warn")
         plot.level(limits[0].centre, ink="centre")
         self._points(plot, places, shares, [not limit.low <= share <= limit.high for _, share, limit in lots])

@@ -34,12 +34,13 @@ def pile_at_limit(distances: Values, step: float = 0) -> Pile:
     """
     step = max(step, gauge_step(np.unique(distances)[:NEAREST_LEVELS])) or 1.0
     cells = np.floor(distances / step + 1e-3)
-    mean = float(cells.mean()) + 0.5
+    mean = float(cells.mean())
+    falls = mean / (1 + mean)  # from one step of the gauge to the next
     widths = sorted({max(1, round(share * mean)) for share in PILE_WIDTHS})
     piles = []
     for width in widths:
         count, near = int((cells < width).sum()), int((cells < PILE_REACH * width).sum())
-        share = math.expm1(-width / mean) / math.expm1(-PILE_REACH * width / mean)
+        share = (1 - falls**width) / (1 - falls ** (PILE_REACH * width))
         chance = float(bdtrc(count - 1, near, share)) if count else 1.0
         reach = float(distances[cells < width].max(initial=0))
         piles.append(Pile(reach, count, near - count, min(1.0, chance * len(widths))))

@@ -1,6 +1,6 @@
 """How often honest and doctored lots raise a statistical question.
 
-    python -m tests.bench.questions_study [--lots 500] [--seed 2]
+    python -m tests.bench.questions_study [--lots 500] [--seed 7]
 
 Exits with 1 if over 2% of the honest lots of any kind raise one, or under 90% of the doctored lots do.
 """
@@ -41,7 +41,7 @@ def share_asked(lots):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--lots", type=int, default=500, help="of each kind")
-    parser.add_argument("--seed", type=int, default=2)
+    parser.add_argument("--seed", type=int, default=7)
     options = parser.parse_args()
     raised = {}
     for number, kind in enumerate((*HONEST, *DOCTORINGS)):

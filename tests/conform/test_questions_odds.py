@@ -73,6 +73,19 @@ def test_values_piled_inside_a_limit(tmp_path, piled):
     assert (question["code"], len(question["serials"]), question["row"]) == ("piled-at-limit", 7, 4)
 
 
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        (["24"] * 280 + ["22"] * 20, []),
+        (["25", "24", "24", "25", "25", "24", "23"] * 4, []),
+        ([f"{24 + n * 7 % 11 / 10:.1f}" for n in range(30)], ["piled-at-limit"]),
+    ],
+)
+def test_a_whole_lot_at_the_limit_is_a_pile_only_on_a_fine_gauge(tmp_path, values, expected):
+    rows = [[f"{1 + n * 0.0137:.4f}e-8", value] for n, value in enumerate(np.random.default_rng(1).permutation(values))]
+    assert codes(asked(tmp_path, rows)) == expected
+
+
 def test_a_set_point_on_a_minimum_is_no_pile(tmp_path):
     spec = spec_with('[characteristics.soak]\nunit = "h"\nmin = 48\n')
     records = "serial,lot,soak (h)\n" + "".join(f"S{n},L1,{48 if n % 7 else 49 + n}\n" for n in range(COUNT))

@@ -114,6 +114,15 @@ def test_lot_to_lot_has_a_p_chart_and_a_chart_of_each_characteristic(history):
     assert "Rolled yield, the product of the steps 95.8%" in words("yields", view)
 
 
+def test_a_single_replacement_is_no_lot_mean(tmp_path):
+    sizes = {"L1": 8, "L2": 1, "L3": 8}
+    receipts = RECEIPTS + "".join(f"acme,{lot},CP-700,A,{size},2026-09-01\n" for lot, size in sizes.items())
+    rows = HEADER + "".join(f"{lot}-{n},{lot},<1e-9,{10 + n}\n" for lot, size in sizes.items() for n in range(size))
+    write(tmp_path, {"specs/a.toml": SPEC, "receipts/r.csv": receipts, "records/acme/r.csv": rows})
+    (view,) = part_process_views(portal.assess(tmp_path, as_of=TODAY), "acme")
+    assert [trend.means for trend in view.trends] == [(13.5, None, 13.5)]
+
+
 def test_a_period_shows_only_its_own_lots(history):
     (view,) = part_process_views(history, "acme", ["L3", "L4"])
     assert (view.lots, view.shifts, view.defects, view.steps[0].judged) == (("L3", "L4"), (), (), 8)
