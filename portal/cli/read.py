@@ -88,7 +88,7 @@ def _print(found: RecordFile, known: dict[str, str]) -> None:
 
     for table in found.tables[:_SHOWN]:
         say(f"Table at {place(None, table.sheet, table.row)}: {_LAYOUTS[table.layout]}.")
-        say("  " + listed([f"{h.field} from “{h.written}”" for h in table.headings if h.field], 20))
+        say("  " + listed([f"{h.field} from “{h.written.rstrip(':')}”" for h in table.headings if h.field], 20))
     readings, lots = _readings(found), found.records["lot"].drop_nulls().unique(maintain_order=True).to_list()
     serials = found.records.drop_nulls("serial").n_unique(["lot", "serial"])
     of_lots = f"{'lots' if lots[1:] else 'lot'} {listed(lots)}" if lots else "no lot"

@@ -92,8 +92,14 @@ _ANY_CASE = {
 }
 _SPELLINGS = {spelling: unit for unit, spellings in _ANY_CASE.items() for spelling in spellings.split()}
 _BY_CASE = {
-    **{"nm": "nanometer", "Nm": "newton*meter", "Ncm": "newton*centimeter", "mPa": "millipascal", "A": "ampere"},
-    **{"mS": "millisiemens", "uS": "microsiemens", "μS": "microsiemens"},
+    "nm": "nanometer",
+    "Nm": "newton*meter",
+    "Ncm": "newton*centimeter",
+    "mPa": "millipascal",
+    "A": "ampere",
+    "mS": "millisiemens",
+    "uS": "microsiemens",
+    "μS": "microsiemens",
 }
 _LONGEST = 40
 _FACTOR = re.compile(r"(\d{1,7})?((?:[^\W\d]|[°%\"′])+(?:2[oO])?)\^?(-?[1-4])?")
@@ -108,6 +114,7 @@ _REWRITES = [
         (r"^(?:#|no\.?|n|p)\s*(?=/\s*\d*\s*ml)", ""),
         (r"(?:°|\bdeg(?:rees?)?\.?)\s*([cf])\b", r"°\1"),
         (r"\b(std|us)[\s.·-]+(?=cc|cm|gal|gpm)", r"\1"),
+        (r"^([km])\s+(?=pa$|bar\b)", r"\1"),
         (r"\s+(?=h2o|hg\b|wc\b)", ""),
         (r"(?<![\w^-])(\d+)\s+", r"\1"),
         (r"\s+(?:he|helium)$|\.$", ""),

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -14,7 +15,7 @@ from polars import col
 from portal.model.numbers import counted, listed
 from portal.model.problems import Problem
 from portal.read import codes
-from portal.read.grid import CUT_SHORT, FLAW, GRID, SHIFTED, Sheet, letter
+from portal.read.grid import CUT_SHORT, FLAW, SHIFTED, Sheet, letter
 from portal.read.headers import Header, with_unit
 from portal.read.headings import Heading, bare_unit
 from portal.read.labels import Label, labels_in
@@ -24,7 +25,11 @@ from portal.read.words import is_missing
 
 Mask = NDArray[np.bool_]
 
-_WORDY = rf"(?i)^\D*$|^\D*[:：(（=]|^#\s|^lot |^\d+ \p{{L}}{{3,}}$|\p{{L}}\S*\s+\S+\s+\S|(?:^|\s)(?:{'|'.join(sorted(TELLING_WORDS))})\b"
+# Any other text is plainly a serial or the like.
+_WORDY = (
+    r"(?i)^\D*$|^\D*[:：(（=]|^#\s|^lot |^\d+ \p{L}{3,}$|\p{L}\S*\s+\S+\s+\S"
+    rf"|(?:^|\s)(?:{'|'.join(sorted(TELLING_WORDS))})\b"
+)
 _MOST_PROBLEMS = 10_000
 
 
@@ -75,12 +80,13 @@ class Table:
         ranked = [(heading.rank, c) for c, heading in self.headings.items() if heading.field == name]
         return min(ranked)[1] if ranked else None
 
-    def add_column(self, heading: Heading, labels: Sequence[Label], which: NDArray[np.int64]) -> None:
-        """Gives each row the label that `which` picks for it; -1 picks none."""
-        column = max(*self.headings, 0, int(self.cols.max())) + 1
+    def add_column(self, heading: Heading, cells: pl.DataFrame, which: NDArray[np.int64]) -> None:
+        """Gives each row the one of `cells` that `which` picks for it; -1 picks none."""
+        column = max(0, *self.headings, int(self.cols.max())) + 1
         self.headings[column] = heading
-        picked = pl.DataFrame([label.cell for label in labels], GRID, orient="row")[which[which >= 0]]
-        added = picked.with_columns(row=pl.Series(self.rows[which >= 0]), col=pl.lit(column, pl.Int32))
+        added = cells[which[which >= 0]].with_columns(
+            row=pl.Series(self.rows[which >= 0]), col=pl.lit(column, pl.Int32)
+        )
         self.cells = pl.concat([self.cells, added]).sort("row", "col")
         self.index()
 
@@ -88,6 +94,8 @@ class Table:
 def table_under(rows: Rows, header: Header, end: int, keys: Sequence[str], upright: bool = True) -> Table:
     """`keys` name the columns that a row of data fills, the surest first."""
     cells = rows.between(header.last, end)
+    if header.repeats:
+        cells = cells.filter(~col("row").is_in(header.repeats))
     table = Table(rows.sheet, header.line, dict(header.headings), cells, upright=upright)
     table.keep(~cells.select(col("across") | is_missing(col("text"))).to_series().to_numpy())
     if table.cells["down"].any():  # the lower half of a row that is two rows high
@@ -101,8 +109,19 @@ def table_under(rows: Rows, header: Header, end: int, keys: Sequence[str], uprig
     return table
 
 
+class _Lead(NamedTuple):
+    """What a row is known by: its cell in the key column, else its first. With what else the row holds."""
+
+    text: str
+    column: Heading
+    keyed: bool
+    filled: int
+    has_number: bool
+    in_a_lot: bool
+    """It names a lot that rows with ordinary serials name too."""
+
+
 def _set_aside(rows: Rows, table: Table, keys: Sequence[str]) -> None:
-    """A row is known by its lead: its cell in the key column, else its first."""
     key, *others = [column for name in keys if (column := table.column_of(name)) is not None] or [-1]
     firsts, keyed = np.flatnonzero(table.first), table.places(key)
     leads = np.where(keyed < 0, firsts, keyed)
@@ -113,32 +132,51 @@ def _set_aside(rows: Rows, table: Table, keys: Sequence[str]) -> None:
     # In these columns words are data.
     worded = [c for c, h in table.headings.items() if h.field in ("characteristic", "location") or h.known]
     plain, filled = (keyed >= 0) & ~wordy, np.bincount(table.at)
+    usual = float(np.median(filled[plain] if plain.any() else filled))
     has_number = np.bincount(table.at, text.str.contains(NUMBER_LIKE).to_numpy() & (table.cols != key)) > 0
-    like_data = filled * 4 >= np.median(filled[plain] if plain.any() else filled) * 3
-    in_a_lot = np.zeros(len(table), bool)
-    if others and plain.any():
-        lots = table.take(table.places(others[0]))
-        in_a_lot = lots.is_in(lots.filter(plain).implode()).fill_null(False).to_numpy()
+    lots = table.take(table.places(others[0] if others else -1))
+    in_a_lot = lots.is_in(lots.filter(plain).implode()).fill_null(False).to_numpy()
     suspect = wordy & (~np.isin(table.cols[leads], worded) | (filled < 3))
     if "serial" not in keys or "lot" not in keys:  # among receipts, a supplier may be called Total Cooling
         complete = np.bincount(table.at, np.isin(table.cols, [key, *others])) == len(keys)
-        suspect &= ~complete | ((filled < np.median(filled)) & (len(keys) < 3))
-    lead_texts, aside, among_plain = text.gather(leads), np.zeros(len(table), bool), bool(plain.any())
-    for at, lead in zip(np.flatnonzero(suspect), lead_texts.filter(suspect).to_list(), strict=True):
-        column = table.headings.get(int(table.cols[leads[at]]), Heading("", ""))
-        if column.field in ("characteristic", "location"):
-            aside[at] = _is_label(rows, lead, keys)
-        elif (row_kind(lead) and (len(lead) > 1 or among_plain)) or _is_label(rows, lead, keys):
-            aside[at] = True
-        elif (among_plain or keyed[at] < 0 or (filled[at] == 1 and " " in lead)) and not in_a_lot[at]:
-            remark = not has_number[at] and (" " in lead or not like_data[at]) and not (column.known and key < 0)
-            aside[at] = remark or (rows.vocabulary(lead).telling and (filled[at] < 4 or not like_data[at]))
+        suspect &= ~complete | ((filled < usual) & (len(keys) < 3))
+    lead_texts, aside, ordinary = text[leads], np.zeros(len(table), bool), int(plain.sum())
+    for at, words in zip(np.flatnonzero(suspect), lead_texts.filter(suspect).to_list(), strict=True):
+        heading = table.headings.get(int(table.cols[leads[at]]), Heading("", ""))
+        lead = _Lead(words, heading, keyed[at] >= 0, filled[at], has_number[at], in_a_lot[at])
+        aside[at] = _is_remark(rows, lead, keys, ordinary, usual)
+        if not aside[at] and ordinary > 1 and _is_stranger(lead):
+            aside[at], line = True, table.cells["line"][int(leads[at])]
+            message = f"“{words[:40]}” is unlike the serials, so it was not read. If it is a plate, give its serial."
+            table.problems.append(codes.SHEET_UNREAD(message, sheet=table.sheet.name, row=line))
     totals = np.flatnonzero(wordy_first & (firsts != leads) & ~np.isin(table.cols[firsts], worded))
-    told = [at for at, first in zip(totals, text.gather(firsts[totals]).to_list(), strict=True) if told_kind(first)]
+    told = [at for at, first in zip(totals, text[firsts[totals]].to_list(), strict=True) if told_kind(first)]
     aside[told if len(told) * 2 <= len(table) else []] = True
     if (keyed >= 0).any():
         aside |= _unnamed_limits(table, keys, keyed, aside)
     _drop(rows, table, aside, lead_texts)
+
+
+def _is_remark(rows: Rows, lead: _Lead, keys: Sequence[str], ordinary: int, usual: float) -> bool:
+    """`ordinary` rows have a key with a digit, and `usual` is how many cells they fill."""
+    if _is_label(rows, lead.text, keys):
+        return True
+    if lead.column.field in ("characteristic", "location"):
+        return False
+    if row_kind(lead.text) and (len(lead.text) > 1 or ordinary):  # where serials are letters, N is one
+        return True
+    prose, sparse = " " in lead.text, lead.filled < 0.75 * usual
+    if lead.in_a_lot or (lead.keyed and not ordinary and not (prose and lead.filled == 1)):
+        return False
+    if rows.vocabulary(lead.text).telling and (sparse or lead.filled < 4):
+        return True
+    return not lead.has_number and (prose or sparse) and not lead.column.known
+
+
+def _is_stranger(lead: _Lead) -> bool:
+    """Golden sample or Permitted, but not a code that happens to have no digit."""
+    words = not re.search(r"\d", lead.text) and not re.fullmatch(r"[A-Z_-]+|[a-f]+", lead.text)
+    return words and lead.has_number and lead.column.field == "serial" and not lead.in_a_lot
 
 
 def _is_label(rows: Rows, text: str, keys: Sequence[str]) -> bool:
@@ -150,7 +188,8 @@ def _unnamed_limits(table: Table, keys: Sequence[str], keyed: NDArray[np.int64],
     """The rows above the first serial that say nothing of what they are about."""
     naming = [c for c, heading in table.headings.items() if heading.field in (*keys, "characteristic")]
     named = np.bincount(table.at, np.isin(table.cols, naming)) > 0
-    return ~named & (np.cumsum((keyed >= 0) & ~aside) == 0)
+    leading: Mask = np.cumsum((keyed >= 0) & ~aside) == 0
+    return leading & np.logical_not(named)
 
 
 def _drop(rows: Rows, table: Table, aside: Mask, leads: pl.Series) -> None:

@@ -121,9 +121,10 @@ def _spread(table: Table, labels: list[Label]) -> None:
         which = np.maximum(which, 0)
     # With rows above the first label, the labels may stand under their rows instead.
     if which.min() >= 0:
+        cells = pl.DataFrame([label.cell for label in labels], GRID, orient="row")
         for heading in dict.fromkeys(label.heading for label in labels) if labels[0].heading.known else [None]:
             own = np.array([heading in (None, label.heading) for label in labels])
-            table.add_column(heading or labels[0].heading, labels, np.where(own[which], which, -1))
+            table.add_column(heading or labels[0].heading, cells, np.where(own[which], which, -1))
 
 
 def _tables_of(page: Page, labels: list[Label]) -> Iterator[Table]:

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
+
+import tomli_w
 
 from portal.model.base import header_key, nearest
 from portal.model.dialect import Dialect
 from portal.model.problems import Problem
 from portal.model.spec import Spec
-from portal.model.units import UnitError, conversion
+from portal.model.units import same_unit
 from portal.read import codes
 from portal.read.records import RecordFile
 
@@ -28,12 +29,12 @@ _IN_THE_ERP = """\
 
 def draft_profile(read: RecordFile | None, problems: Sequence[Problem], given: Dialect, spec: Spec | None) -> str:
     """What was given stands as it is. What needs a person's word is commented out, so that nothing is guessed."""
-    settled = given.model_dump(exclude_defaults=True)
+    settled = given.model_dump(exclude_defaults=True, exclude_none=True)
     lines = ["# A supplier's profile. Save it as suppliers/<id>.toml, and take the # from each line that is right."]
     lines += [f"{key} = {_toml(value)}" for key, value in settled.items() if not isinstance(value, dict)]
     lines += [line for line in _IN_THE_ERP.splitlines() if line.split()[1] not in settled]
     lines += [f"# {line}" for code, line in _OPEN.items() if any(problem.code == code for problem in problems)]
-    sheets = list(dict.fromkeys(table.sheet for table in read.tables)) if read else []
+    sheets = list(dict.fromkeys(table.sheet for table in read.tables if table.sheet)) if read else []
     if len(sheets) > 1 and "sheet" not in settled:
         lines.append(f"# sheet = {_toml(sheets)}  # to read only some")
     names = _names(read, spec) if read else {}
@@ -56,24 +57,18 @@ def _names(read: RecordFile, spec: Spec | None) -> dict[str, str | None]:
 
 
 def _columns(read: RecordFile, names: Mapping[str, str | None], spec: Spec | None) -> Iterator[str]:
-    wanted = [name for name in _FIELDS if read.records[name].null_count() == read.records.height]
-    units = {name: own for name, own in (spec.units() if spec else {}).items() if name not in names.values()}
+    """A line for each column that is wanted and was not found, with the likeliest header."""
+    unused = [header for header, known in names.items() if not known]
     stated = dict(read.readings.select("characteristic", "unit").unique("characteristic", keep="first").rows())
-    for header in (header for header, known in names.items() if not known):
-        fitting = [name for name, own in units.items() if any(_fits(stated[header], unit) for unit in own)]
-        near = nearest(header, [*wanted, *units]) or (fitting[0] if len(fitting) == 1 else None)
-        name = near or re.sub(r"[^a-z0-9]+", "_", header.lower()).strip("_")
-        if near or header_key(name) != header_key(header) or spec:
-            yield f"# {_key(name or 'name')} = {_toml(header)}"
-        wanted = [other for other in wanted if other != near]
-    yield from (f'# {name} = "<header>"' for name in wanted if name != "tested_at")
-
-
-def _fits(stated: str | None, unit: str) -> bool:
-    try:
-        return stated is not None and bool(conversion(stated, unit))
-    except UnitError:
-        return False
+    wanted = {name: set[str]() for name in _FIELDS if read.records[name].null_count() == read.records.height}
+    wanted |= {name: own for name, own in (spec.units() if spec else {}).items() if name not in names.values()}
+    for name, units in wanted.items():
+        fitting = [header for header in unused if any(same_unit(stated[header] or "", unit) for unit in units)]
+        header = nearest(name, unused) or (fitting[0] if len(fitting) == 1 else None)
+        unused = [other for other in unused if other != header]
+        yield f"# {_key(name)} = {_toml(header or '<header>')}"
+    if unused:
+        yield f"# Other headers of this file: {', '.join(map(_toml, unused[:100]))}"
 
 
 def _units(read: RecordFile, names: Mapping[str, str | None]) -> Iterator[str]:
@@ -91,4 +86,6 @@ def _key(name: str) -> str:
 
 
 def _toml(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False, default=str).replace("\x7f", "\\u007f")
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(_toml, value))}]"
+    return tomli_w.dumps({"v": value}).removeprefix("v = ").rstrip("\n")

@@ -41,7 +41,7 @@ def facts_of(table: Table, setting: Setting, long: bool) -> dict[str, pl.Series]
     facts = {"row": table.take(np.where(named < 0, np.flatnonzero(table.first), named), "line")}
     facts |= {name: table.take(found) for name, found in places.items()}
     for name in {"lot", "serial"} & places.keys():
-        facts[name] = _identifiers(table, name, places[name], facts[name], long)
+        facts[name] = _identifiers(table, name, places[name], facts[name])
     if "serial" in facts and (long or "location" in facts):
         facts["serial"] = _filled_down(table, "serial", facts["serial"], facts["row"])
     if "lot" in facts:
@@ -86,7 +86,7 @@ def _header(table: Table, name: str) -> str:
     return name if column is None else table.headings[column].written
 
 
-def _identifiers(table: Table, name: str, places: NDArray[np.int64], texts: pl.Series, long: bool) -> pl.Series:
+def _identifiers(table: Table, name: str, places: NDArray[np.int64], texts: pl.Series) -> pl.Series:
     flaws = table.take(places, "flaw")
     if flaws.null_count() == len(flaws) and not texts.str.contains(words.UNUSUAL_IDENTIFIER).any():
         return texts

@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from typing import IO
 from xml.etree.ElementTree import Element, fromstring, iterparse
 
+import polars as pl
 from openpyxl.reader.excel import ExcelReader
 from openpyxl.styles.numbers import BUILTIN_FORMATS, is_date_format
 from openpyxl.utils.cell import column_index_from_string, range_boundaries
@@ -21,7 +22,7 @@ from openpyxl.utils.datetime import from_excel
 from openpyxl.utils.escape import unescape
 from openpyxl.xml.constants import ARC_STYLE, SHEET_MAIN_NS
 
-from portal.read.grid import ERROR_CELL, UNCALCULATED, Cells, Sheet, Span, moment, shown, yes_or_no
+from portal.read.grid import ERROR_CELL, STORED_ZERO, UNCALCULATED, Cells, Sheet, Span, moment, shown, yes_or_no
 from portal.read.limits import unreadable
 
 _ROW, _VALUE, _FORMULA, _INLINE, _TEXT, _RUN, _MERGE = (
@@ -50,13 +51,15 @@ def read_xlsx(archive: zipfile.ZipFile) -> list[Sheet]:
     if not parts:
         raise unreadable("The workbook has no sheets, or is Strict Open XML. Save it as an ordinary Excel workbook.")
     # Libraries that write formulas cannot calculate them: they store 0 and ask for a calculation on opening.
-    awaits = re.search(rb"""fullCalcOnLoad=["'](1|true)""", archive.read(reader.parser.workbook_part_name))
+    awaits = re.search(
+        rb"""fullCalcOnLoad=["'](1|true)|calcOnSave=["'](0|false)""", archive.read(reader.parser.workbook_part_name)
+    )
     book = _Book(reader.shared_strings, _formats(archive), reader.wb.epoch, bool(awaits))
     sheets = []
     for sheet, part in parts:
         with archive.open(part) as source:
-            cells, merged = _walk(source, book)
-        sheets.append(Sheet(sheet.name, cells.frame(merged), hidden=sheet.state not in (None, "visible")))
+            cells = _walk(source, book)
+        sheets.append(Sheet(sheet.name, cells, hidden=sheet.state not in (None, "visible")))
     return sheets
 
 
@@ -70,8 +73,8 @@ def _formats(archive: zipfile.ZipFile) -> dict[str | None, str | None]:
     return {str(style): None if is_date_format(code) else code for style, code in enumerate(used)}
 
 
-def _walk(source: IO[bytes], book: _Book) -> tuple[Cells, list[Span]]:
-    cells, merged, row = Cells(), [], 0
+def _walk(source: IO[bytes], book: _Book) -> pl.DataFrame:
+    cells, merged, row, calculated = Cells(), list[Span](), 0, False
     for _, element in iterparse(source):
         if element.tag == _ROW:
             row, col = int(element.get("r", row + 1)), 0
@@ -79,13 +82,18 @@ def _walk(source: IO[bytes], book: _Book) -> tuple[Cells, list[Span]]:
                 address = cell.get("r")
                 col = column_index_from_string(address.rstrip("0123456789")) if address else col + 1
                 if len(cell):
-                    cells.add(row, col - 1, *_content(cell, book))
+                    text, stored, flaw = _content(cell, book)
+                    if cell[0].tag == _FORMULA and not flaw:
+                        flaw = STORED_ZERO if stored and cell.findtext(_VALUE) in ("0", "0.0") else None
+                        calculated |= not flaw
+                    cells.add(row, col - 1, text, stored, flaw)
             element.clear()
         elif element.tag == _MERGE:
             left, top, right, bottom = range_boundaries(element.attrib["ref"])
             if left and top and right and bottom:
                 merged.append((top, left - 1, bottom, right - 1))
-    return cells, merged
+    frame = cells.frame(merged)
+    return frame.with_columns(flaw=pl.when(pl.col("flaw") != STORED_ZERO).then("flaw")) if calculated else frame
 
 
 def _content(cell: Element, book: _Book) -> tuple[str, bool, str | None]:

@@ -92,7 +92,8 @@ def _text(text: str) -> list[Sheet]:
         raise unreadable("The file is empty. Ask for it again.")
     if head.count("\x00") > len(head) // 8:
         raise unreadable('The file is not text. If it is UTF-16, write `encoding = "utf-16le"` in the profile.')
-    if re.match(r'\{\s*["}]|\[\s*(?:[{["]|]\s*$)', head):
+    # JSON under a comment or a code fence is refused as JSON, rather than misread as separated text.
+    if re.match(r'(?:(?://|/\*|```).*\s+)*(?:\{\s*["}]|\[\s*(?:[{["]|]\s*$))', head):
         from portal.read.format_json import read_json
 
         return read_json(text)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import polars as pl
 
+from portal.model.tables import Schema
 from portal.read.limits import CELLS, COLUMNS, ROWS
 
 UNCALCULATED = "a formula that was never calculated"
@@ -18,9 +19,10 @@ ERROR_CELL = "a spreadsheet error"
 CUT_SHORT = "the end of a file that seems cut short"
 SHIFTED = "in a row with more cells than the header"
 MARKED = "marked as not valid by the measuring machine"
-FLAW = pl.Enum([UNCALCULATED, ERROR_CELL, CUT_SHORT, SHIFTED, MARKED])
+STORED_ZERO = "the 0 of a formula, in a sheet where no formula shows that it was ever calculated"
+FLAW = pl.Enum([UNCALCULATED, STORED_ZERO, ERROR_CELL, CUT_SHORT, SHIFTED, MARKED])
 
-GRID = {
+GRID: Schema = {
     "row": pl.Int32,  # from 1
     "col": pl.Int32,  # from 0
     "line": pl.Int32,  # the row that people are told: it stays when a table is turned
@@ -57,7 +59,7 @@ def tidy(cells: pl.DataFrame) -> pl.DataFrame:
     """A GRID from `row`, `col`, `text` and whichever of the other columns a format knows."""
     given = {"line": pl.col("row"), "stored": pl.lit(False), "flaw": pl.lit(None, FLAW)}
     given |= {name: pl.col(name) for name in cells.columns}
-    text = pl.col("text").str.strip_chars(_BLANKS)
+    text = pl.col("text").str.strip_chars(_BLANKS).str.normalize("NFC")
     flaw = pl.when(pl.col("text").is_in(_ERRORS)).then(pl.lit(ERROR_CELL, FLAW)).otherwise("flaw")
     return (
         cells.lazy()

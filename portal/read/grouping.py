@@ -6,10 +6,10 @@ import polars as pl
 from polars import col
 
 from portal.model.spec import PARTICLE_COLUMNS
-from portal.model.tables import TIME
+from portal.model.tables import TIME, Schema
 from portal.read.names import Conditions
 
-_OF_A_TEST = {"tested_at": TIME, "location": pl.String}
+_OF_A_TEST: Schema = {"lot": pl.String, "serial": pl.String, "tested_at": TIME, "location": pl.String}
 
 
 def at_points(records: pl.DataFrame, readings: pl.DataFrame, conditions: Conditions) -> tuple[pl.DataFrame, ...]:
@@ -35,9 +35,9 @@ def as_one_test(records: pl.DataFrame, readings: pl.DataFrame, conditions: Condi
     pairs = [(name, c) for name, own in conditions.items() for c in own if name in present and c in present]
     if not pairs and present.isdisjoint(PARTICLE_COLUMNS):
         return readings
-    keys = [name for name in ("lot", "serial") if name in records.columns] or ["one"]
+    keys = ["lot", "serial"]
     given = (name if name in records.columns else pl.lit(None, kind).alias(name) for name, kind in _OF_A_TEST.items())
-    tests = readings.join(records.select("at", *given, *set(keys) - {"one"}, one=0), on="at", maintain_order="left")
+    tests = readings.join(records.select("at", *given), on="at", maintain_order="left")
     nth = pl.int_range(pl.len()).over(*keys, "location", "known")
     counts = col("known").is_in(PARTICLE_COLUMNS)
     together = pl.when(counts).then(col("at").min().over(*keys, "location", "nth", counts)).otherwise("at")

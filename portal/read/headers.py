@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from portal.model.problems import Refused
 from portal.model.units import same_unit
@@ -20,6 +21,8 @@ class Header:
     last: int
     line: int
     headings: dict[int, Heading]
+    repeats: list[int] = field(default_factory=list)
+    """The rows in which it stands again, as on each printed page."""
 
 
 def header_at(rows: Rows, row: int, keys: Collection[str], others: Collection[int]) -> Header:
@@ -66,9 +69,9 @@ def _is_group_row(rows: Rows, row: int, names: dict[int, Cell]) -> bool:
     cells = rows.own(row)
     if any(cell.down for cell in names.values()):
         return True
-    if not cells or any(rows.is_value(c) and not bare_unit(c.text) or has_colon(c) for c in cells):
+    if not cells or any((rows.is_value(c) and not bare_unit(c.text)) or has_colon(c) for c in cells):
         return False
-    is_title = len(cells) == 1 and cells[0].col <= min(names)
+    is_title = (len(cells) == 1 or row_kind(cells[0].text) == "limit") and cells[0].col <= min(names)
     return not is_title and not any(rows.heading(cell).field in ("serial", "lot") for cell in cells)
 
 
@@ -76,7 +79,7 @@ def _headings(rows: Rows, lines: list[dict[int, Cell]]) -> dict[int, Heading]:
     texts = [{c: cell.text for c, cell in line.items()} for line in lines]
     columns = sorted({c for line in lines for c in line})
     # Saved as CSV, a merged group keeps its name in its first column only.
-    for upper, lower in zip(texts, texts[1:], strict=False) if not rows.sheet.header_rows else ():
+    for upper, lower in itertools.pairwise(texts) if not rows.sheet.header_rows else ():
         for c in columns:
             loose = c not in upper and c - 1 in upper and c in lower and c - 1 in lower
             if loose and not bare_unit(lower[c]) and not bare_unit(upper[c - 1]):
@@ -113,7 +116,7 @@ def _under(vocabulary: Vocabulary, upper: Heading, lower: Heading, shared: bool)
     joined = vocabulary(f"{upper.name} {lower.written}")
     joined = replace(joined, written=written, unit=joined.unit or upper.unit)
     unit = lower.unit or upper.unit
-    if upper.field == "limit" and lower.field not in ("serial", "lot") or lower.field == "limit":
+    if (upper.field == "limit" and lower.field not in ("serial", "lot")) or lower.field == "limit":
         return Heading(written, written, field="limit")
     if joined.recognised and not (joined.location and not shared):
         return joined

@@ -6,7 +6,8 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
-from portal.read.headings import Heading, bare_unit
+from portal.read.grid import Sheet
+from portal.read.headings import Heading, Vocabulary, bare_unit
 from portal.read.names import row_kind
 from portal.read.rows import Cell, Rows, has_colon
 from portal.read.words import NOTHING
@@ -38,6 +39,12 @@ def labels_in(rows: Rows, numbers: Iterable[int]) -> list[Label]:
             limits_until = row + 1
         found += [replace(label, doubtful=label.doubtful or row < limits_until) for label in _in_row(rows, cells)]
     return [label for label in found if label.cell.text.lower() not in NOTHING]
+
+
+def labels_in_name(sheet: Sheet, vocabulary: Vocabulary) -> list[Label]:
+    """A sheet may be called "Lot L7". Anything written on it outranks that."""
+    lot, heading = _lot_in_title(sheet.name or ""), replace(vocabulary("lot"), rank=2000)
+    return [Label(heading, Cell(0, 0, 0, lot, False, None, False, False))] if lot and heading.field else []
 
 
 def _lot_in_title(text: str) -> str | None:

@@ -63,7 +63,8 @@ def _is_header(rows: Rows, row: int, keys: Collection[str]) -> bool:
     anchors = [cell for cell in telling if rows.heading(cell).field in keys]
     values = sum(map(rows.is_value, cells))
     # "Lot | L7 | Part | CP-700" alternates names and values. A header has names side by side.
-    beside = {one for one, other in itertools.pairwise(cells) if one in telling and other in telling}
+    names = set(telling)
+    beside = {one for one, other in itertools.pairwise(cells) if one in names and other in names}
     if not anchors:
         if "characteristic" in fields and fields & {"value", "result"}:
             return not any(map(rows.is_number, cells)) and not all(map(has_colon, telling))
@@ -92,7 +93,8 @@ def turned(rows: Rows, headers: list[int]) -> list[Sheet]:
     again = rows.sheet.cells.filter(col("col") == corner.col, col("text") == corner.text, ~col("down"))
     TABLES.check(again.height)
     corners = [corner for corner in map(Cell._make, again.rows()) if len(_right_of(rows, corner))]
-    tops = [_top(rows, corner) for corner in corners]
+    floors = [0, *(corner.row + 1 for corner in corners)]
+    tops = [max(_top(rows, corner), floor) for corner, floor in zip(corners, floors, strict=False)]
     ends = [*tops[1:], int(rows.used[-1]) + 1]
     return [_turn(rows, *block) for block in zip(corners, tops, ends, strict=True)]
 
@@ -149,9 +151,9 @@ def _characteristic_corner(rows: Rows, headers: list[int], below: int = 0) -> Ce
         for cell, field in zip(cells[:3], fields, strict=False):
             if field == "characteristic" and not has_colon(cell) and any(map(rows.is_value, _right_of(rows, cell))):
                 down = [rows.heading(c) for c in rows.beneath(cell, 20)]
-                if "unit" in fields or sum(h.telling and not h.field for h in down) * 2 >= max(len(down), 2):
-                    if down and not any(h.name.isdigit() for h in down):
-                        return cell
+                measured = "unit" in fields or sum(h.telling and not h.field for h in down) * 2 >= max(len(down), 2)
+                if measured and down and not any(h.name.isdigit() for h in down):
+                    return cell
     return None
 
 

@@ -29,7 +29,7 @@ PARTS = Limit(10_000, "parts in a workbook")
 ROWS = Limit(5_000_000, "rows")
 COLUMNS = Limit(16_384, "columns")
 CELLS = Limit(30_000_000, "cells")
-TABLES = Limit(2_000, "tables")
+TABLES = Limit(10_000, "headers in a sheet")
 NESTING = Limit(64, "levels of nesting", "Export it as a plain table.")
 
 

@@ -38,7 +38,8 @@ def _numbered(text: str) -> tuple[str, ...]:
 # Where a table has two names for one thing, the earlier in its list wins.
 SERIAL = (
     *_numbered("serial, plate serial, cold plate serial, unit serial, part serial, product serial, SN, ser"),
-    *_names("serials, plate SN, unit SN, part SN, product SN, Seriennummer, Serien-Nr, Serialnummer, Fabriknummer"),
+    *_names("serials, plate SN, cold plate SN, unit SN, part SN, product SN"),
+    *_names("Seriennummer, Serien-Nr, Serialnummer, Fabriknummer"),
     *_names("序列号, 产品序列号, 序列號, 產品序號, 出厂编号, 产品编号, 流水号, SN码, SN号, 条码, 条形码"),
     *_names("unit ID, plate ID, barcode, DUT, DUT ID, DUT SN, UUT, UUT SN, piece ID, unit no, unit number, 序列号码"),
 )
@@ -116,7 +117,8 @@ _SUMMARIES = _keys(
     "average, averages, avg, ave, mean, median, total, totals, subtotal, grand total, sum, summary, count, n, range,"
     "std, stdev, std dev, stddev, SD, sigma, standard deviation, variance, Cp, Cpk, Pp, Ppk, yield, pass rate, x-bar,"
     "Mittelwert, Mittel, Durchschnitt, Summe, Gesamt, Anzahl, Standardabweichung, Spannweite, 平均, 平均值, 均值, 合计,"
-    "总计, 小计, 最大值, 最小值, 最大, 最小, 标准差, 极差, 合格率, max value, min value"
+    "总计, 小计, 最大值, 最小值, 最大, 最小, 标准差, 极差, 合格率, max value, min value,"
+    "remark, remarks, comment, comments, note, notes, Bemerkung, 备注"
 )
 _ROW_KINDS: dict[str, RowKind] = {
     **dict.fromkeys(_SUMMARIES, "summary"),
@@ -124,16 +126,18 @@ _ROW_KINDS: dict[str, RowKind] = {
     **dict.fromkeys(map(header_key, RECORD_FIELDS["unit"]), "unit"),
 }
 TELLING_WORDS = _keys(
-    "average, avg, mean, total, subtotal, Mittelwert, Summe, 合计, 小计, 平均值, limit, limits, spec, tolerance, LSL, USL"
+    "average, avg, mean, median, total, subtotal, sigma, stdev, Cpk, Mittelwert, Summe, 合计, 小计, 平均值,"
+    "limit, limits, spec, tolerance, LSL, USL"
 )
 
 
 @lru_cache(maxsize=16_384)
 def row_kind(label: str) -> RowKind | None:
     """What a row is if its first cell is no serial: "Max", "Average (n=4)", "Lot L7 total"."""
-    if kind := _ROW_KINDS.get(key_of(re.split(r"[(（:：]", label)[0])):
+    if kind := _ROW_KINDS.get(key_of(re.split(r"[(（:：=]", label)[0])):
         return kind
-    return told_kind(label)
+    bounding = not re.search(r"\d", label) and re.search(r"(?i)\b(?:max|min|maximum|minimum|upper|lower)\b", label)
+    return told_kind(label) or ("limit" if bounding else None)
 
 
 def told_kind(label: str) -> RowKind | None:

@@ -15,6 +15,7 @@ from portal.model.units import same_unit
 from portal.read import codes
 from portal.read.body import Table
 from portal.read.facts import FACTS, Setting, repeated
+from portal.read.grid import STORED_ZERO
 from portal.read.headings import Heading, Vocabulary, bare_unit
 from portal.read.names import Conditions, key_of
 from portal.read.numerals import decimal_problem, parse_numbers
@@ -47,12 +48,32 @@ def long_columns(table: Table, vocabulary: Vocabulary) -> tuple[int, int] | None
     if len(values) > 1 and values[0][0] == values[1][0]:
         raise repeated(table, *(table.headings[c] for _, c in values[:2]))
     spare = [c for _, c, field in fields if field in ("result", "characteristic") and c != name and numeric(c)]
-    spare = [c for c in spare if c > name]
+    named = not vocabulary.known or any(vocabulary(text).known for text in sample(name))
+    spare = [c for c in spare if c > name and named]
     value = next(iter([c for _, c in values] + spare), None)
     if value is None:
         return None
     table.headings[value] = replace(table.headings[value], field="value")
     return name, value
+
+
+def lift_facts(table: Table, long: tuple[int, int], vocabulary: Vocabulary) -> None:
+    """A row may give a serial's lot, or say that it was not shipped, as if that were a reading."""
+    serial, names = table.column_of("serial"), table.take(table.places(long[0]))
+    facts = [h for text in names.drop_nulls().unique(maintain_order=True) if (h := vocabulary(text)).field in FACTS]
+    for heading in facts if serial is not None else ():
+        if heading.known or table.column_of(heading.field or "") is not None:
+            continue
+        values = table.places(long[1])
+        rows = pl.DataFrame(
+            {"serial": table.take(table.places(serial or 0)), "text": table.take(values), "place": values}
+        )
+        gives = (table.take(table.places(long[0])) == heading.written).fill_null(False)
+        given = rows.filter(gives).drop_nulls()
+        if given.n_unique(["serial", "text"]) == given.n_unique("serial"):
+            which = rows.select("serial").join(given.unique("serial"), on="serial", how="left", maintain_order="left")
+            table.add_column(heading, table.cells, which["place"].fill_null(-1).to_numpy())
+            table.keep(~(gives.to_numpy()[table.at] & (table.cols == long[1])))
 
 
 def readings_of(
@@ -77,12 +98,16 @@ def readings_of(
         cells = _with_unit_cells(table, cells, own, unit_columns, [heading.unit for heading in described])
     if cells["down"].any():  # one measurement, merged over several plates, is the first plate's
         cells = cells.filter(~col("down") | col("shared"))
+    if cells["flaw"].null_count() < cells.height:  # a count may well be 0, a leak rate never
+        cells = cells.with_columns(flaw=pl.when((col("flaw") != STORED_ZERO) | ~col("whole")).then("flaw"))
     cells = parse_numbers(cells, setting.dialect, table.sheet.separator)
     if cells["ambiguous"].any():
         doubts = cells.filter("ambiguous", col("known").is_not_null() | (not vocabulary.known))
         found = doubts.unique("col", keep="first", maintain_order=True).select("text", "row", "characteristic").rows()
         if found:
-            raise Refused(*(decimal_problem(text, table.sheet.name, *at, setting.where) for text, *at in found))
+            raise Refused(
+                *(decimal_problem(text, table.sheet.name, row, name, setting.where) for text, row, name in found)
+            )
     return cells
 
 
@@ -91,7 +116,7 @@ def _facts(heading: Heading, vocabulary: Vocabulary, conditional: set[str]) -> t
     word = heading.known is not None and wanted is None
     unit = heading.unit or vocabulary.profile_unit(heading)
     shared = word or heading.known in conditional
-    whole = wanted == "count" or same_unit(unit or "", "count")
+    whole = same_unit(wanted or unit or "", "count")
     return heading.written, heading.name, unit, heading.known, heading.location, not word, whole, shared
 
 
@@ -116,7 +141,7 @@ def _measured(table: Table, taken: set[int]) -> dict[int, Heading]:
 
 def _unit_columns(table: Table, long: tuple[int, int] | None) -> dict[int, int]:
     """For a column of values, the column that gives each row's unit."""
-    found = {}
+    found: dict[int, int] = {}
     names = {key_of(heading.name): c for c, heading in table.headings.items()}
     for c, heading in sorted(table.headings.items()):
         if heading.field == "unit" and long:

@@ -78,7 +78,7 @@ class Rows:
 
 def starts(sorted_values: Numbers) -> NDArray[np.bool_]:
     """Where each run of equal values begins."""
-    return np.diff(sorted_values, prepend=-1) != 0
+    return np.diff(sorted_values, prepend=-1).astype(np.bool_)
 
 
 def has_colon(cell: Cell) -> bool:

@@ -18,7 +18,7 @@ from portal.read.formats import open_sheets
 from portal.read.grid import Sheet
 from portal.read.headers import Header, header_at
 from portal.read.headings import Vocabulary
-from portal.read.labels import Label, labels_in
+from portal.read.labels import Label, labels_in, labels_in_name
 from portal.read.names import key_of
 from portal.read.rows import NUMBER_LIKE, Rows
 
@@ -49,6 +49,7 @@ def pages_of(
     if not any(page.tables or any(label.heading.known for label in page.labels) for page in pages):
         pages = [_upright(rows, layout.any_header(rows), keys) for rows in sheets]
     for page in pages:
+        page.labels += labels_in_name(page.sheet, vocabulary)
         if not page.tables and len(pages) > 1:
             problems.append(_no_table(page.sheet, keys))
     return pages
@@ -106,9 +107,17 @@ def _page(rows: Rows, keys: Sequence[str], turning: bool) -> Page:
 
 def _upright(rows: Rows, found: list[int], keys: Sequence[str]) -> Page:
     headers: list[Header] = []
+    others, done, names = set(found), 0, None
     for row in found:
-        if (rows[row] or rows.sheet.header_rows) and not (headers and row <= headers[-1].last):
-            headers.append(header_at(rows, row, keys, found))
+        if row <= done or not (rows[row] or rows.sheet.header_rows):
+            continue
+        header, before, names = header_at(rows, row, keys, others), names, [(c.col, c.text) for c in rows[row]]
+        # The row of units is often not repeated with the names.
+        if headers and (header.headings == headers[-1].headings or (names == before and header.first == header.last)):
+            headers[-1].repeats.extend(range(header.first, header.last + 1))
+        else:
+            headers.append(header)
+        done = header.last
     end = int(rows.used[-1]) + 1 if len(rows.used) else 0
     above = [row for row in rows.after(0, _LABEL_ROWS) if not headers or row < headers[0].first]
     page = Page(rows.sheet, labels=labels_in(rows, above))

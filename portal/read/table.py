@@ -15,14 +15,14 @@ from portal.model.base import nearest
 from portal.model.dialect import Dialect
 from portal.model.numbers import listed
 from portal.model.problems import Problem, Refused
-from portal.model.tables import ROW, TIME, empty
+from portal.model.tables import ROW, TIME, Schema, empty
 from portal.model.units import UnitError, conversion
 from portal.read import codes, words
 from portal.read.body import Table
 from portal.read.context import give_labels
 from portal.read.facts import Setting, repeated
 from portal.read.formats import naming, settings_of
-from portal.read.grid import SHIFTED
+from portal.read.grid import SHIFTED, STORED_ZERO
 from portal.read.headings import Heading, Vocabulary, vocabulary_of
 from portal.read.names import COMMON, key_of
 from portal.read.numerals import decimal_problem, parse_numbers
@@ -31,7 +31,7 @@ from portal.read.times import date_problem, parse_times
 
 Kind = Literal["text", "id", "number", "integer", "date", "time", "flag"]
 
-_TYPES = {"number": pl.Float64, "integer": pl.Int64, "date": pl.Date, "time": TIME, "flag": pl.Boolean}
+_TYPES: Schema = {"number": pl.Float64, "integer": pl.Int64, "date": pl.Date, "time": TIME, "flag": pl.Boolean}
 _WANTED = {
     "number": "a number",
     "integer": "a whole number",
@@ -79,8 +79,7 @@ def read_table(
             _drop_remarks(table, needed)
             lines = table.cells["line"].filter(table.first).cast(pl.Int64)
             frame = pl.DataFrame([_values(table, column, lines, vocabulary, setting) for column in columns])
-            place = {"file": pl.lit(name), "sheet": pl.lit(table.sheet.name, pl.String), "row": lines}
-            frames.append(frame.with_columns(**place))
+            frames.append(frame.with_columns(file=pl.lit(name), sheet=pl.lit(table.sheet.name, pl.String), row=lines))
             problems += [*table.problems, *_unused(table, columns, setting)]
     return pl.concat(frames), [replace(problem, file=name) for problem in dict.fromkeys(problems)]
 
@@ -135,6 +134,7 @@ def _values(table: Table, column: Column, lines: pl.Series, vocabulary: Vocabula
         if rank == ranked[0][0] and not table.take(places).equals(table.take(table.places(other))):
             raise repeated(table, heading, table.headings[other])
     cells = pl.DataFrame([*(table.take(places, what) for what in ("text", "stored", "flaw")), lines])
+    cells = cells.with_columns(flaw=pl.when(col("flaw") != STORED_ZERO).then("flaw"))
     if column.kind != "text":
         cells = cells.with_columns(text=pl.when(~words.is_missing(col("text"), words.NOTHING)).then("text"))
     values = _parsed(
@@ -177,19 +177,20 @@ def _parsed(table: Table, column: Column, heading: Heading, cells: pl.DataFrame,
 
 
 def _converted(table: Table, column: Column, heading: Heading, numbers: pl.DataFrame) -> pl.Series:
-    value = exact = pl.when(col("bound").is_null()).then("value")
+    value = exact = pl.when(col("bound").is_null()).then("value").otherwise(None)
     if column.kind == "integer":
         return numbers.select(pl.when(exact == exact.round()).then(exact).cast(pl.Int64, strict=False)).to_series()
     for own in numbers.drop_nulls("value")["own_unit"].unique() if column.unit else ():
         stated, wanted = own or heading.unit, column.unit or ""
-        place = {"sheet": table.sheet.name, "row": table.line, "column": heading.written}
-        if stated is None and not key_of(heading.written).endswith(key_of(wanted.removeprefix("deg"))):
-            message = f"{heading.written} states no unit, and is taken to be in {wanted}. Add the unit to the header."
-            table.problems.append(codes.UNIT_ASSUMED(message, **place))  # type: ignore[arg-type]
+        sheet, header = table.sheet.name, heading.written
+        if stated is None and not key_of(header).endswith(key_of(wanted.removeprefix("deg"))):
+            message = f"{header} states no unit, and is taken to be in {wanted}. Add the unit to the header."
+            table.problems.append(codes.UNIT_ASSUMED(message, sheet=sheet, row=table.line, column=header))
         try:
             scale, offset = conversion(stated or wanted, wanted)
         except UnitError as error:
-            raise Refused(codes.UNIT_UNCLEAR(f"{error}. Correct the unit.", **place)) from error  # type: ignore[arg-type]
+            message = f"In {header}, {error}. Correct the unit."
+            raise Refused(codes.UNIT_UNCLEAR(message, sheet=sheet, row=table.line, column=header)) from error
         value = pl.when(col("own_unit").eq_missing(own)).then(exact * scale + offset).otherwise(value)
     return numbers.select(value).to_series()
 

@@ -90,8 +90,8 @@ def _ordered(parts: pl.DataFrame, order: str | None) -> pl.DataFrame:
         .then(dmy)
     )
     parts = parts.with_columns(fixed=fixed, year_first=year_first.fill_null(False))
-    own = pl.when(pl.col("fixed").is_not_null() | pl.col("year_first")).then(None)
-    own = own.when(a > 12).then(dmy).when(b > 12).then(mdy)
+    silent = pl.col("fixed").is_not_null() | pl.col("year_first")
+    own = pl.when(silent).then(None).when(a > 12).then(dmy).when(b > 12).then(mdy)
     column = pl.when(own.min() == own.max()).then(own.min())
     # Nobody writes month first with points.
     usual = pl.when(~pl.col("year_first") & ((pl.col("mark") == ".") | (a == b))).then(dmy)

@@ -14,13 +14,13 @@ from portal.model.units import pretty
 from portal.render.workbook import Book
 
 _HEADER, _FIRST = 4, 6  # rows, from 0; the limits stand between them
-_LOT_ROWS = 30
+_LOT_ROWS = 20
 _RED = {"font_color": "#a61b1b", "bg_color": "#f9d3d3", "bold": True}
 _AMBER = {"font_color": "#7d4e00", "bg_color": "#ffe3a3"}
 _HOW = (
     ("Plates", "One row for each plate. Give the lot and the serial in every row."),
     ("Retests", "Add a row with the same serial and a later time. Leave the first result as it is."),
-    ("Scrap", "List the plate too, with no under Shipped."),
+    ("Scrap", "List the plate too, and choose “no” under Shipped."),
     ("Whole lot", "Tests that are made once for each lot go on the sheet Whole lot, if there is one."),
     ("Values", "Type the number as measured, in the unit of the header. Below a detector's floor, write <1E-9."),
     ("Colours", "Red is outside the limit. Amber is not a plain number. The colours only help: the spec decides."),
@@ -70,7 +70,8 @@ def _measured(characteristics: dict[str, Characteristic]) -> list[_Field]:
         places = dict.fromkeys(place for c in characteristics.values() for place in c.locations)
         fields[""] = _Field("Location", number_format="@", choices=tuple(places))
     for name, characteristic in characteristics.items():
-        for column, rule in ((name, characteristic), *characteristic.conditions.items()):
+        fields[name] = _field(name, characteristic)
+        for column, rule in characteristic.conditions.items():
             fields.setdefault(column, _field(column, rule))
     return list(fields.values())
 
@@ -106,10 +107,10 @@ def _table(
         if field.requirement:
             book.write(sheet, _HEADER + 1, column, field.requirement, "wrap")
         # The column's own format keeps leading zeros in rows past the shaded ones too.
-        width = min(
-            max(len(field.header) // 2 + 8, len(field.requirement or "") + 2, 17 * (field.header == "Tested at")), 26
+        width = min(max(15, len(field.header) + 4, len(field.requirement or "") + 2), 26)
+        sheet.set_column(
+            column, column, max(width, len(field.number_format or "") + 2), book.style("plain", field.number_format)
         )
-        sheet.set_column(column, column, max(width, 13), book.style("plain", field.number_format))
         for row in range(_FIRST, _FIRST + rows):
             book.write(sheet, row, column, None, "input", field.number_format)
         area = (_FIRST, column, _FIRST + rows - 1, column)

@@ -5,7 +5,7 @@ import pytest
 import xlsxwriter
 
 from portal.model.spec import Spec
-from tests.sent import HEADER, checked, codes_of, read, refusal, values, xlsx
+from tests.sent import HEADER, checked, codes_of, read, refusal, spec_of, values, xlsx
 from tests.workspaces import statuses
 
 
@@ -206,6 +206,19 @@ def test_a_formula_with_a_stored_zero_is_no_perfect_leak_rate(tmp_path):
             sheet.write_row(number, 0, row)
         sheet.write_formula("C3", "=E3/F3", None, 2e-8)
     assert [value for *_, value in values(read(tmp_path, content.getvalue()))] == [None, 2e-8, 0]
+
+
+@pytest.mark.parametrize(("other", "leak"), [(0, None), (7, 0)])
+def test_a_stored_zero_that_nothing_marks_is_trusted_for_a_count_or_beside_a_result(tmp_path, other, leak):
+    content = io.BytesIO()
+    with xlsxwriter.Workbook(content) as book:
+        book.calc_on_load = False
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["serial", HEADER[2], "burrs", "other"])
+        sheet.write_row(1, 0, ["1", "=F2", "=G2"])
+        sheet.write_formula("D2", "=H2", None, other)
+    spec = spec_of('burrs = { unit = "count", max = 0 }')
+    assert [value for *_, value in values(read(tmp_path, content.getvalue(), spec), spec)] == [0, leak]
 
 
 def test_a_stored_number_keeps_all_its_digits_and_the_unit_of_its_format(tmp_path):

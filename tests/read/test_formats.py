@@ -174,6 +174,7 @@ def test_two_values_of_one_piece_are_places_and_not_a_retest(tmp_path):
         ("<html><body><table></table></body></html>", "save it as .xlsx"),
         ('{"serial": "1", "flatness": 30, "flatness": 3}', "twice"),
         ('[{"serial": "1",]', "damaged"),
+        ('// lot L7\n[{"serial": "1", "lot": "L7"}]', "JSON"),
         (qif(), "no measured"),
         ("K0100 1\n1.0\n", "does not describe"),
     ],

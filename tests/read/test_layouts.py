@@ -50,8 +50,10 @@ SAME_AS_CLEAN = {
     "limit row with no name": HEAD + ",,≤1e-5,≤40\n" + BODY,
     "limit row named under lot": HEAD + ",Limit,1e-5,40\n" + BODY,
     "limit rows above": "Max,,1e-5,40\n" + HEAD + BODY,
-    "limit columns": "serial,lot,leak (mbar·L/s),Max,flatness (µm),Max\n001,L7,1.2e-8,1,12.5,40\n002,L7,3.1e-6,1,9.25,40\n",
-    "limits under a name": "serial,lot,leak (mbar·L/s),,flatness (µm),\n,,Max,Actual,Min,Actual\n001,L7,1,1.2e-8,0,12.5\n"
+    "limit columns": "serial,lot,leak (mbar·L/s),Max,flatness (µm),Max\n"
+    "001,L7,1.2e-8,1,12.5,40\n002,L7,3.1e-6,1,9.25,40\n",
+    "limits under a name": "serial,lot,leak (mbar·L/s),,flatness (µm),\n"
+    ",,Max,Actual,Min,Actual\n001,L7,1,1.2e-8,0,12.5\n"
     "002,L7,1,3.1e-6,0,9.25\n",
     "limits in the header": "serial,lot,leak (≤1e-5 mbar·L/s),flatness (µm) max 40\n" + BODY,
     "summaries": HEAD + BODY + "\nAverage,,1.5e-6,10.9\nStd. dev.,,1,2\nCpk,,1.4,2\nLot L7 total,,2,2\n平均值,L7,1,1\n",
@@ -59,6 +61,16 @@ SAME_AS_CLEAN = {
     "signatures": HEAD + BODY + "Inspector:,Wang,Date:,2026-03-10\nApproved by,Li\nPage 1 of 1\n*** End ***\n",
     "row count": HEAD + BODY + "(2 rows affected)\n2 rows\nQuantity:,2\n",
     "repeated header": HEAD + ONE + "\nFinal test report page 2\n" + HEAD + TWO,
+    "header repeated without its units": "serial,lot,leak,flatness\n,,mbar·L/s,µm\n"
+    + ONE
+    + "serial,lot,leak,flatness\n"
+    + TWO,
+    "header repeated with other units": "serial,lot,leak,flatness\n,,mbar·L/s,µm\n"
+    + ONE
+    + "serial,lot,leak,flatness\n,,mbar·L/s,mm\n002,L7,3.1e-6,0.00925\n",
+    "limits in other words": HEAD + "Max allowed,L7,1e-5,40\nPermitted,,1e-5,40\n" + BODY + "n=2,,1,1\n3 sigma,,1,1\n",
+    "Markdown": "| " + (HEAD + "---,---,---,---\n" + BODY).replace(",", " | ").replace("\n", " |\n| ")[:-2],
+    "turned with remarks": "serial,001,002,Remarks\nlot,L7,L7,checked\n" + TURNED.replace("\n", ",checked\n"),
     "header in a new order": HEAD + ONE + "lot,serial,flatness (mm),leak (Pa·m³/s)\nL7,002,0.00925,3.1e-7\n",
     "two tests stacked": "Leak test\nserial,lot,leak (mbar·L/s)\n001,L7,1.2e-8\n002,L7,3.1e-6\n\nFlatness\n"
     "serial,lot,flatness (µm)\n001,L7,12.5\n002,L7,9.25\n",
@@ -72,9 +84,13 @@ SAME_AS_CLEAN = {
     "long with limits": "serial,lot,parameter,measured,units,USL,result\n" + LONG.replace("\n", ",40,PASS\n"),
     "long with units in names": "serial,lot,name,value\n001,L7,leak [mbar l/s],1.2e-8\n001,L7,flatness_um,12.5\n"
     "002,L7,leak [mbar l/s],3.1e-6\n002,L7,flatness_um,9.25\n",
-    "long with the serial once": "serial,lot,characteristic,value,unit\n001,L7,leak,1.2e-8,mbar·L/s\n,,flatness,12.5,µm\n"
+    "long with the serial once": "serial,lot,characteristic,value,unit\n"
+    "001,L7,leak,1.2e-8,mbar·L/s\n,,flatness,12.5,µm\n"
     "002,L7,leak,3.1e-6,mbar·L/s\n,,flatness,9.25,µm\n",
-    "a certificate for each serial": "Lot,L7\nSerial No.,001\nItem,Description,Max,Actual,Unit\n1,leak,1,1.2e-8,mbar·L/s\n"
+    "long with the lot as a reading": "serial,variable,value,unit\n"
+    "001,lot,L7,\n002,lot,L7,\n" + LONG.replace("L7,", ""),
+    "a certificate for each serial": "Lot,L7\n"
+    "Serial No.,001\nItem,Description,Max,Actual,Unit\n1,leak,1,1.2e-8,mbar·L/s\n"
     "2,flatness,40,12.5,µm\n\nSerial No.,002\nItem,Description,Max,Actual,Unit\n1,leak,1,3.1e-6,mbar·L/s\n"
     "2,flatness,40,9.25,µm\n",
     "turned": "serial,001,002\nlot,L7,L7\n" + TURNED,
@@ -123,6 +139,11 @@ def test_a_certificate_with_a_cover_sheet(tmp_path):
     assert codes_of(found) == ["sheet-skipped", "rows-skipped", "rows-skipped"]
 
 
+def test_a_sheet_may_be_named_after_its_lot(tmp_path):
+    rows = [[row[0], *row[2:]] for row in (HEADER, *ROWS)]
+    assert values(read(tmp_path, xlsx({"Lot L7": rows}))) == CLEAN
+
+
 def test_merged_cells(tmp_path):
     rows = [["Serial", "Lot", "Final test"], [None, None, *HEADER[2:]], ROWS[0], ["002", None, *ROWS[1][2:]]]
     assert values(read(tmp_path, xlsx(rows, merged=["A1:A2", "B1:B2", "C1:D1", "B3:B4"]))) == CLEAN
@@ -153,6 +174,12 @@ def test_serials_that_look_like_other_things_are_kept(tmp_path):
     for own in (serials[:2], serials[2:4], serials[4:]):
         found = read(tmp_path, HEAD + "".join(f"{serial},Lot 7,1e-8,1\n" for serial in own))
         assert found.records.select("serial", "lot").rows() == [(serial, "Lot 7") for serial in own]
+
+
+def test_a_code_with_no_digit_is_a_serial_and_a_golden_sample_is_not(tmp_path):
+    found = read(tmp_path, "serial,flatness (um)\nK7Q2,1\nKXQZ,2\nK8Q2,3\nGolden sample,40\n")
+    assert found.records["serial"].to_list() == ["K7Q2", "KXQZ", "K8Q2"]
+    assert [(p.severity, p.row) for p in found.problems if p.code == "sheet-unread"] == [("warning", 5)]
 
 
 def test_a_plate_with_no_readings_is_still_a_record(tmp_path):

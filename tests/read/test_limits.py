@@ -27,7 +27,6 @@ PAST_A_LIMIT = {
     "30,000,000 cells": lambda: ods(
         [f'<table:table-row table:number-rows-repeated="1000000">{CELL.format(99)}</table:table-row>']
     ),
-    "2,000 tables": lambda: b"serial,lot\n1,L7\n" * 2001,
 }
 
 
@@ -43,6 +42,11 @@ def test_file_size(tmp_path, monkeypatch):
     assert "20 bytes" in refusal(tmp_path, "serial,lot\n" + "1,L7\n" * 5).message
 
 
+def test_headers(tmp_path, monkeypatch):
+    monkeypatch.setattr("portal.read.layout.TABLES", limits.Limit(3, "headers"))
+    assert "3 headers" in refusal(tmp_path, "serial,lot\n1,L7\n" * 4).message
+
+
 def test_xml_entities_are_never_expanded(tmp_path):
     doctype = '<!DOCTYPE x [<!ENTITY lot "L9">]>'
     workbook = with_part(SHEET, lambda xml: doctype.encode() + xml.split(b"?>")[-1])
@@ -51,5 +55,6 @@ def test_xml_entities_are_never_expanded(tmp_path):
 
 
 def test_formatting_far_outside_the_table_costs_nothing(tmp_path):
-    far = b'<row r="1048576"><c r="XFD1048576"/></row></sheetData><mergeCells><mergeCell ref="F1:XFD1048576"/></mergeCells>'
+    far = b'<row r="1048576"><c r="XFD1048576"/></row></sheetData>'
+    far += b'<mergeCells><mergeCell ref="F1:XFD1048576"/></mergeCells>'
     assert read(tmp_path, with_part(SHEET, lambda xml: xml.replace(b"</sheetData>", far))).records.height == 2
