@@ -33,9 +33,11 @@ class Digits:
         power = (col("value").abs().log10() + 1e-9).floor()
         # Not the greatest, which one odd cell would set; not the median, since spreadsheets drop trailing zeros.
         mantissa, decimals, size = (
-            readings.filter(col("value") != 0)
+            readings.lazy()
+            .filter(col("value") != 0)
             .select(a=significant - 1, b=significant - 1 - power, c=power)
             .select(col("a", "b").quantile(0.75, "higher"), col("c").median())
+            .collect()
             .row(0)
         )
         if size is None:

@@ -128,11 +128,11 @@ def lot_views(assessment: Assessment, audience: Audience = BUYER) -> dict[Key, L
 
 
 def lot_html(view: LotView, *, pdf: bool = False) -> str:
-    indices = len(view.process.indices)
+    whole = view.process
     if pdf:
-        view = replace(view, process=_capability_in_brief(view.process), service=_service_in_brief(view.service))
+        view = replace(view, process=_process_in_brief(view.process), service=_service_in_brief(view.service))
     parts = {"readings": Readings(view), "burnin": Burnin(view), "question_kinds": KINDS, "causes": CAUSES}
-    return render("lot.html.j2", view=view, pdf=pdf, more_indices=indices > len(view.process.indices), **parts)
+    return render("lot.html.j2", view=view, pdf=pdf, whole_process=whole, **parts)
 
 
 def lot_pdf(view: LotView) -> bytes:
@@ -141,11 +141,12 @@ def lot_pdf(view: LotView) -> bytes:
     return to_pdf(lot_html(view, pdf=True), [rows])
 
 
-def _capability_in_brief(process: LotProcess) -> LotProcess:
-    """The least capable of the characteristics that have an index, in the spec's order."""
+def _process_in_brief(process: LotProcess) -> LotProcess:
+    """The least capable characteristics, in the spec's order, and the steps that lose units."""
     ppk = {at: row.capability.ppk.value for at, row in enumerate(process.indices) if row.capability}
     least = sorted(ppk, key=ppk.__getitem__)[:_MOST_INDICES]
-    return replace(process, indices=tuple(process.indices[at] for at in sorted(least)))
+    steps = tuple(step for step in process.steps if step.first_pass < step.judged)
+    return replace(process, indices=tuple(process.indices[at] for at in sorted(least)), steps=steps)
 
 
 def _service_in_brief(service: ServiceView | None) -> ServiceView | None:

@@ -23,12 +23,13 @@ _MOST_SLOTS = 24
 
 def strip(description: str, readings: pl.DataFrame, low: Value, high: Value, *, log: bool, step: float) -> Chart:
     """Readings against their limits. `step` is the gauge's, and what lies outside the limits is shaded."""
+    readings = readings.select("value", "bound", "source", "status")
     values = readings["value"].to_numpy()
     ends = [float(values.min()), float(values.max())]
     decades_below = ends[0] > 0 and low is None and (high or 0) > 30 * float(np.median(values))
     if log := (log or decades_below) and ends[1] > 0 and all(limit is None or limit > 0 for limit in (low, high)):
         ends[0] = float(values[values > 0].min())  # a zero is drawn at the axis's end
-    from_zero = low is None and ends[0] >= 0 and ends[0] < 0.75 * (high or 0)
+    from_zero = low is None and high is not None and ends[0] >= 0 and (ends[0] < 0.75 * high or ends[1] > 1.25 * high)
     x = _with_room(axis([*ends, low, high], log=log, zero=from_zero and not log, ticks=3), low, high)
     limits = [(limit, figure(limit, 8)) for limit in dict.fromkeys((low, high)) if limit is not None]
     x = replace(x, ticks=_clear_of(x, limits))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -23,6 +23,7 @@ from portal.render.lot_view import LotView, Row
 _RANKS = {"fail": 0, "incomplete": 1, "pass": 2}
 _WORST_FIRST = col("status").replace_strict(_RANKS, return_dtype=pl.Int8)
 _BOUNDS = {"<": "<", ">": ">", "<=": "≤", ">=": "≥"}
+_SHOWN = ("serial", "characteristic", "value", "word", "bound", "status", "min", "max")
 _FIGURES = ("lowest", "median", "highest")
 _MOST_TALLIED = 3
 _MOST_LIMITS = 6  # pictures of one characteristic whose limits depend on the location
@@ -73,13 +74,17 @@ class Readings:
 
     @cached_property
     def _judged(self) -> dict[str, pl.DataFrame]:
-        judged = self._decided.filter("shipped", col("status") != "incomplete")
-        return {name: judged.filter(characteristic=name) for name in self.characteristics}
+        judged = self._decided.filter("shipped", col("status") != "incomplete").select(*_SHOWN, "source", "location")
+        parts, none = judged.partition_by("characteristic", as_dict=True), judged.clear()
+        return {name: parts.get((name,), none) for name in self.characteristics}
 
     @cached_property
     def digits(self) -> dict[str, Digits]:
-        exact = self.view.attempts.filter(col("bound").is_null())
-        return {name: Digits.of(exact.filter(characteristic=name).head(500)) for name in self.characteristics}
+        exact = self.view.attempts.select("characteristic", "text", "value", "bound").filter(col("bound").is_null())
+        parts = exact.drop_nulls("value").partition_by("characteristic", as_dict=True)
+        return dict.fromkeys(self.characteristics, Digits(0)) | {
+            name: Digits.of(own.head(500)) for (name,), own in parts.items()
+        }
 
     @cached_property
     def has_retests(self) -> bool:
@@ -123,7 +128,8 @@ class Readings:
 
     def _result(self, name: str, characteristic: Characteristic) -> tuple[str, str]:
         view, own = self.view, self.view.checks.filter(characteristic=name)
-        failed, lacking, marginal = (own.filter(status=status).height for status in ("fail", "incomplete", "pass"))
+        statuses = Counter(own["status"].to_list())
+        failed, lacking, marginal = statuses["fail"], statuses["incomplete"], statuses["pass"]
         if characteristic.per == "sample":
             plan = view.samples[name]
             status = "fail" if failed and characteristic.critical else plan["status"]
@@ -138,7 +144,7 @@ class Readings:
             (marginal, "marginal"),
         )
         remark = ", ".join(f"{count:,} {words}" for count, words in counts if count)
-        if failed or lacking or not total or "incomplete" in own["status"]:
+        if failed or lacking or not total or statuses["incomplete"]:
             return "fail" if failed else "incomplete", remark
         return "pass", remark or (f"all {total:,}" if total > 1 else "")
 
@@ -150,7 +156,9 @@ class Readings:
                 characteristic.requirement(), None, words=listed(found, 4), failing=("fail" in readings["status"],)
             )
             return
-        groups = readings.sort(_WORST_FIRST, "location", maintain_order=True).partition_by("min", "max", as_dict=True)
+        if characteristic.at:
+            readings = readings.sort(_WORST_FIRST, "location", maintain_order=True)
+        groups = readings.partition_by("min", "max", as_dict=True)
         digits = self.digits[name]
         for (low, high), group in list(groups.items())[:_MOST_LIMITS]:
             places = group["location"].drop_nulls().unique().sort().to_list()
@@ -181,6 +189,11 @@ class Readings:
             figures[1] = digits.text((lower["value"] + rows[1]["value"]) / 2, (lower["min"], lower["max"]))
             failing[1] &= lower["status"] == "fail"
         return tuple(figures), tuple(row["serial"] for row in rows), tuple(failing)
+
+    @property
+    def lot_fails(self) -> bool:
+        """A reading that speaks for the whole lot fails, which the count of failed units does not show."""
+        return not self.view.checks.filter(col("serial").is_null(), status="fail").is_empty()
 
     @property
     def exception_count(self) -> int:
@@ -277,8 +290,7 @@ class Readings:
 
     def units(self, most: int) -> list[Row]:
         units = self.units_in_order.head(most)
-        wanted = ("serial", "characteristic", "value", "word", "bound", "status", "min", "max")
-        values = self.unit_values.select(wanted).join(units, on="serial", how="semi")
+        values = self.unit_values.select(_SHOWN).join(units, on="serial", how="semi")
         cells = {(row["serial"], row["characteristic"]): self.shown(row) for row in values.iter_rows(named=True)}
         return [
             unit | {"cells": [(name, cells.get((unit["serial"], name))) for name in self.of_units]}
@@ -301,7 +313,7 @@ def _tally(values: pl.Series) -> str | None:
     counts = values.value_counts().sort("value").rows()
     if len(counts) > _MOST_TALLIED:
         return None
-    return ", ".join(f"{figure(value, 8)} in {counted(count, 'reading')}" for value, count in counts)
+    return "; ".join(f"{count:,} read {figure(value, 8)}" for value, count in counts)
 
 
 def _terms(characteristic: Characteristic, plan: Row | None) -> str:

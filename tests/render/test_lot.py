@@ -90,6 +90,12 @@ def test_the_pdf_lists_25_exceptions_among_them_the_rare_and_the_worst(tmp_path)
     assert len(rows_of(section(lot_html(view), "exceptions"))) == 62
 
 
+def test_on_paper_the_steps_that_lose_no_unit_are_one_sentence(tmp_path):
+    printed = section(page(one_lot(tmp_path, HEADER + GOOD + "S7,L1,1e-8,31.5\n", quantity=7), pdf=True), "process")
+    assert [row[:4] for row in rows_of(printed)] == [["Flatness", "7", "1", "85.7%"]]
+    assert "First-pass yield is 100% at leak." in words(printed)
+
+
 def test_a_sampled_characteristic_shows_its_plan(tmp_path):
     spec = spec_with('[characteristics.flatness]\nunit = "um"\nmax = 25\nper = "sample"\nsampling = { aql = 4.0 }\n')
     html = page(one_lot(tmp_path, "serial,lot,flatness (um)\nS1,L1,10\nS2,L1,11\n", quantity=100, spec=spec))
@@ -103,10 +109,10 @@ def test_a_sampled_characteristic_shows_its_plan(tmp_path):
 def test_limits_that_depend_on_the_location_get_a_picture_each(tmp_path):
     html = page(board_lot(tmp_path, 12, locations=30))
     first, second = rows_of(section(html, "characteristics"))[:2]
-    assert first[:3] == ["Solder voids clause 4.2", "■ Fail 1 of 12", "≤ 15 % at GPU-PWR"]
+    assert first[:3] == ["Solder void area clause 4.2", "■ Fail 1 of 12", "≤ 15 % at GPU-PWR"]
     assert second[0] == "≤ 25 % at GPU"
     assert "85 to 115 % at 30 locations" in words(html)
-    assert rows_of(section(html, "exceptions"))[0][2:5] == ["Solder voids at GPU-PWR", "18.0 %", "≤ 15 %"]
+    assert rows_of(section(html, "exceptions"))[0][2:5] == ["Solder void area at GPU-PWR", "18.0 %", "≤ 15 %"]
 
 
 def test_burn_in_stands_against_the_fleet_with_its_finding(fleet):
