@@ -19,8 +19,6 @@ from portal.model.run import RunOptions
 from portal.workspace import codes
 from portal.workspace.contents import Run, Workspace
 from portal.workspace.folders import Intake, files_under
-from portal.workspace.mounted import load_inventory
-from portal.workspace.plates import recorded_units
 from portal.workspace.setup import Suppliers
 
 _NO_LOGS = {".pdf", ".doc", ".docx", ".md", ".jpg", ".jpeg", ".png", ".svg", ".html", ".sh", ".py", ".ipynb", ".toml"}
@@ -70,6 +68,9 @@ def _unfolded(paths: list[Path]) -> list[Path]:
 
 def inventory_of(workspace: Workspace, path: Path) -> tuple[pl.DataFrame, list[Problem]]:
     """An inventory that is the run's own, tied to the workspace's lots."""
+    from portal.workspace.mounted import load_inventory
+    from portal.workspace.plates import recorded_units
+
     intake = Intake(workspace.root, workspace.cache)
     sources = [source for file in _unfolded([path]) if (source := intake.take(file, "inventory"))]
     suppliers, units = suppliers_of(workspace), recorded_units(workspace.records)

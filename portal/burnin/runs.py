@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import gc
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 import polars as pl
 from polars import col
 
 from portal.burnin import codes
+from portal.burnin.cycles import no_cycle_search
 from portal.burnin.inlet import inlets_of
 from portal.burnin.jobs import Jobs, side_by_side, stamp_of
 from portal.burnin.mounts import Limits, Mounts
@@ -25,23 +23,9 @@ from portal.model.progress import Progress, silent
 from portal.model.run import RunOptions
 from portal.workspace.contents import Run, Workspace
 from portal.workspace.folders import Intake
-from portal.workspace.mounted import tie_plates
-from portal.workspace.plates import recorded_units
 
 
-@contextmanager
-def _no_cycles() -> Iterator[None]:
-    """A fleet's records form no cycles, and Python's search for some is slow among so many."""
-    searching = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if searching:
-            gc.enable()
-
-
-@_no_cycles()
+@no_cycle_search()
 def measure_runs(
     workspace: Workspace, progress: Progress = silent, given: RunOptions | None = None
 ) -> tuple[pl.DataFrame, list[Problem]]:
@@ -101,6 +85,9 @@ def _with_lots(gpus: pl.DataFrame, workspace: Workspace) -> pl.DataFrame:
     loose = col("part").is_null() & (col("plate_lot").is_not_null() | col("plate_serial").is_not_null())
     if workspace.delivered.is_empty() or not gpus.select(loose.any()).item():
         return gpus
+    from portal.workspace.mounted import tie_plates
+    from portal.workspace.plates import recorded_units
+
     gpus = gpus.with_row_index("given")
     names = {"plate_serial": "serial", "plate_lot": "lot"}
     plates = suppliers_of(workspace).resolved(gpus.filter(loose)).rename(names)

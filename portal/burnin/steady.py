@@ -234,8 +234,9 @@ def _median(values: Floats, scale: float = 1) -> float | None:
     """Rounded, so that the noise of 32-bit numbers puts no reading over a limit that it sits on."""
     if not (count := len(values)):
         return None
-    ordered = np.sort(values)
-    return round((float(ordered[count // 2]) + float(ordered[(count - 1) // 2])) / 2 * scale, 4)
+    ordered = values.copy()
+    ordered.sort()
+    return round((ordered.item(count // 2) + ordered.item((count - 1) // 2)) / 2 * scale, 4)
 
 
 def ready(samples: Samples) -> Result:

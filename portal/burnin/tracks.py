@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
@@ -18,7 +20,7 @@ from portal.model.problems import Problem, Refused
 from portal.model.run import RunOptions
 from portal.read import log_codes, words
 from portal.read.limits import unreadable
-from portal.read.log_columns import Role
+from portal.read.log_columns import GPU_NAMES, Role
 from portal.read.log_files import Log, open_log
 from portal.read.log_times import Floats
 from portal.read.log_values import POSSIBLE, Count, Piece
@@ -44,13 +46,22 @@ class Names(NamedTuple):
     equipment: str | None = None
 
 
-Sorted = tuple[Piece, list[tuple[Names, Samples]]]
+class Tally(NamedTuple):
+    """Of a piece, as there."""
+
+    lines: int
+    counts: dict[tuple[str, str], Count]
+
+
+Sorted = tuple[Tally, list[tuple[Names, Samples]]]
 # Does the tasks, perhaps side by side, and gives their results in order.
 Runner = Callable[[Iterable[Callable[[], Sorted]]], Iterable[Sorted]]
 
 _UUID = re.compile(r"(?i)(GPU-)?[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
-_NO_NAME = re.compile(r"(?i)\[.*\]|<<<null>>>|#n/a|unknown( error)?|not (supported|found|specified)|err!")
+_NO_NAME = re.compile(r"(?i)\[.*\]|<<<null>>>|#n/a|#[a-z/0]+[!?]|unknown( error)?|not (supported|found|specified)|err!")
 _KEPT_AS_TEXT = re.compile(r"""="(.*)"|"(.*)"|'([0-9].*)|([0-9]+)\.0""")
+_SUMMARY = re.compile(r"(?i)((grand )?total|sum|summe|gesamt|mean|average|avg|median|min|max|合计|总计|平均值?):?")
+_LEADING = {"host", *GPU_NAMES}
 _RUINED = re.compile(r"[0-9](?:[.,][0-9]+[eE]\+?|[eE]\+)[0-9]{1,3}")
 
 
@@ -91,7 +102,7 @@ def _read(log: Log, runner: Runner, sink: Sink | None) -> Tracks:
     tracks = Tracks(is_results=log.is_results)
     counts: dict[tuple[str, str], Count] = {}
     above, model = log.above, log.layout and log.layout.model
-    for piece, found in runner(partial(_sorted, parse) for parse in log.pieces):
+    for tally, found in runner(partial(_sorted, parse) for parse in log.pieces):
         if model:
             found = [(names._replace(gpu_model=names.gpu_model or model), samples) for names, samples in found]
         for names, samples in found:
@@ -99,12 +110,12 @@ def _read(log: Log, runner: Runner, sink: Sink | None) -> Tracks:
         if sink and found and log.layout and not log.is_results:
             going_on = {names for names, _ in found}
             sink({names: tracks.parts.pop(names) for names in list(tracks.parts) if names not in going_on})
-        for kind, count in piece.counts.items():
+        for kind, count in tally.counts.items():
             counts.setdefault(kind, Count(0, above + count.row + 1, count.example)).count += count.count
-        above += piece.lines
+        above += tally.lines
     if not tracks.parts:
         first = counts.get(("skipped", ""))
-        why = f" Its first line is not a sample with a time: {first.example}." if first else ""
+        why = f" The first is no sample with a time: {first.example}." if first else ""
         raise Refused(
             log_codes.LOG_EMPTY(f"No row can be read.{why} Check the file.", row=first.row if first else None)
         )
@@ -133,20 +144,28 @@ def _sorted(parse: Callable[[], Piece]) -> Sorted:
     """Each GPU's samples of the piece, in the order of the file."""
     piece = parse()
     names, values = piece.names, piece.values
-    counted_only = replace(piece, names=names.clear(), values={}, rows=None)
-    if not (size := len(next(iter(values.values())))):
-        return counted_only, []
+    tally = Tally(piece.lines, piece.counts)
+    if not (length := size(values)):
+        return tally, []
     if not names.width:
-        return counted_only, [(Names(), values)]
+        return tally, [(Names(), values)]
     order, starts = _groups(names.hash_rows().to_numpy())
     firsts = order[starts]
+    columns, written = tuple(names.columns), names[firsts].rows()
+    if glance := piece.glance:
+        if any(key not in glance.by_first for (key,) in written):
+            return _sorted(glance.in_full)
+        columns, written = glance.columns, [glance.by_first[key] for (key,) in written]
     values = {name: column.take(order, mode="clip") for name, column in values.items()}
-    columns, ends = tuple(names.columns), [*starts[1:].tolist(), size]
-    found = [
-        (first, _names(columns, written), {name: column[start:end] for name, column in values.items()})
-        for first, written, start, end in zip(firsts.tolist(), names[firsts].rows(), starts.tolist(), ends, strict=True)
-    ]
-    return counted_only, [(names, samples) for _, names, samples in sorted(found, key=lambda group: group[0])]
+    found = []
+    bounds = itertools.pairwise([*starts.tolist(), length])
+    for first, (start, end), cells in sorted(zip(firsts.tolist(), bounds, written, strict=True)):
+        if named := _names(columns, cells):
+            found.append((named, {name: column[start:end] for name, column in values.items()}))
+        else:
+            row = first if piece.rows is None else int(piece.rows[first])
+            tally.counts.setdefault(("skipped", ""), Count(0, row, "a row of totals or averages")).count += end - start
+    return tally, found
 
 
 def _groups(keys: NDArray[np.uint64]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
@@ -163,9 +182,12 @@ def _groups(keys: NDArray[np.uint64]) -> tuple[NDArray[np.intp], NDArray[np.intp
     return order, np.concatenate(([0], starts))
 
 
-@lru_cache(maxsize=1 << 15)
-def _names(columns: tuple[str, ...], written: tuple[str | None, ...]) -> Names:
+@lru_cache(maxsize=1 << 14)
+def _names(columns: tuple[str, ...], written: tuple[str | None, ...]) -> Names | None:
+    """None for a spreadsheet's row of totals."""
     names = {column: _name(text) for column, text in zip(columns, written, strict=True)}
+    if _SUMMARY.fullmatch(next(filter(None, (names[column] for column in columns if column in _LEADING)), "")):
+        return None
     if gpu := names.pop("gpu", None):
         gpu = gpu.removeprefix("GPU ")
         kind = (
@@ -184,8 +206,9 @@ def _names(columns: tuple[str, ...], written: tuple[str | None, ...]) -> Names:
     return Names(**names)
 
 
+@lru_cache(maxsize=1 << 10)
 def _name(text: str | None) -> str | None:
-    text = (text or "").strip().strip("\0\u200b\ufeff")
+    text = unicodedata.normalize("NFKC", text or "").strip().strip("\0\u200b\ufeff")
     if kept := _KEPT_AS_TEXT.fullmatch(text):
         text = "".join(filter(None, kept.groups()))
     return None if not text or text.lower() in words.NOTHING or _NO_NAME.fullmatch(text) else text

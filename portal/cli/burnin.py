@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from portal.burnin.cycles import no_cycle_search
 from portal.cli.common import Json, finish, folder, print_json, print_table, progress, refusals, say
 
 if TYPE_CHECKING:
@@ -59,6 +62,10 @@ def burnin(
 
     Example: portal burnin logs/ --inlet inlet.csv --inventory inventory.csv
     """
+    # Searching for cycles while the libraries load and unload would add a tenth to a run of ten million samples.
+    ctx.with_resource(no_cycle_search())
+    atexit.register(gc.freeze)
+
     from portal.blame.findings import explain
     from portal.burnin.runs import measure_runs
     from portal.workspace.load import loose_workspace

@@ -12,7 +12,7 @@ from portal.model.base import header_key, nearest
 from portal.model.numbers import listed
 from portal.model.problems import Refused
 from portal.model.run import RunOptions
-from portal.read.codes import COLUMN_MISSING, COLUMN_REPEATED
+from portal.read.codes import COLUMN_MISSING, COLUMN_REPEATED, TABLE_MISSING
 from portal.read.log_codes import LOG_FIELDS_UNKNOWN
 
 Role = Literal["log", "inlet"]
@@ -167,6 +167,8 @@ def headerless(cells: Sequence[str], options: RunOptions) -> Layout | None:
 
 def no_header(cells: Sequence[str], role: Role, options: RunOptions) -> Refused:
     """Why a file is refused in which no header was found. `cells` is its widest early line."""
+    if not cells:
+        return Refused(TABLE_MISSING("No table was found: no line has a header or samples. Check the file."))
     if role == "inlet" or not any(re.fullmatch(r"[\d.]+", cell) for cell in cells):
         wanted = ("timestamp", "inlet_c") if role == "inlet" else ("gpu_temp_c", "power_w")
         return lacking(layout_of(cells, role, options), wanted, options) or Refused()
@@ -190,7 +192,7 @@ def lacking(layout: Layout, wanted: Sequence[str], options: RunOptions) -> Refus
     seen = f"No column is called {given}. " if given else ""
     message = (
         f"There is no {' and no '.join(_WORDS.get(name, name) for name in absent)} ({', '.join(absent)}) among "
-        f"{listed([header[:40] for header in layout.headers if header], 6) or 'the columns'}. {seen}Log it, or name "
+        f"{listed([header[:40] for header in layout.headers if header], 6)}. {seen}Log it, or name "
         f"its header with --column {absent[0]}={near if given and near else 'HEADER'} or under [column] in run.toml."
     )
     return Refused(COLUMN_MISSING(message, column=absent[0]))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import csv
 import gzip
 import io
@@ -10,6 +11,8 @@ import re
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
+from operator import itemgetter
 from pathlib import Path
 from typing import BinaryIO
 
@@ -23,7 +26,7 @@ from portal.read.codes import ENCODING_WRONG
 from portal.read.limits import Limit, unreadable
 from portal.read.log_codes import LOG_CUT_SHORT, LOG_HEADER_CHANGED
 from portal.read.log_columns import UNITS, Layout, Role, headerless, is_header, layout_of, no_header, unit_of
-from portal.read.log_values import NUMBERS, Count, Piece, Reading
+from portal.read.log_values import NUMBERS, Count, Glance, Piece, Reading
 
 PIECE_BYTES = 4 << 20
 LINE_BYTES = Limit(1 << 20, "bytes in a line", "It is no log of samples.")
@@ -31,6 +34,7 @@ LOG_BYTES = Limit(10**10, "bytes in one log", "Split it by host.")
 
 _SPACES = " "
 _EARLY_LINES = 200
+_GLANCES, _GLANCE_BYTES = 8, 2048
 
 
 def file_blocks(path: Path, problems: list[Problem]) -> Iterator[bytes]:
@@ -118,21 +122,45 @@ class Text:
     def layout(self) -> Layout:
         return self.reading.layout
 
-    def piece(self, lines: bytes) -> Piece:
+    def piece(self, lines: bytes, *, glance: bool = True) -> Piece:
         """Nearly every piece has a sample on each line and a plain number in each cell, and is parsed at once."""
-        places, separator = self.layout.places, self.reading.separator or ","
-        if separator != _SPACES:
-            schema: dict[str, pl.DataType] = {str(place): pl.String() for place in range(len(self.layout.headers))}
-            schema |= {str(place): NUMBERS[name] for name, place in places.items() if name in NUMBERS}
-            try:
-                cells = _parsed(lines, schema, separator, None if len(places) == len(schema) else [*places.values()])
-            except pl.exceptions.PolarsError:
-                pass
-            else:
-                cells.columns = [name for column in cells.columns for name in places if places[name] == int(column)]
-                if (piece := self.reading.piece(cells)).rows is None:
-                    return piece
+        if self.reading.separator != _SPACES:
+            with contextlib.suppress(pl.exceptions.PolarsError):
+                glanced = self._glance(lines) if glance else None
+                wanted = [name for name in self.layout.places if not glanced or name not in glanced.columns[1:]]
+                if (piece := self.reading.piece(self._typed(lines, wanted))).rows is None:
+                    return replace(piece, glance=glanced)
         return self._piece_of_texts(self._texts(lines))
+
+    def _typed(self, lines: bytes, wanted: list[str]) -> pl.DataFrame:
+        places = self.layout.places
+        headers = {place: name for name, place in places.items()}
+        names = [headers.get(place, str(place)) for place in range(len(self.layout.headers))]
+        schema = {name: NUMBERS.get(name, pl.String()) for name in names}
+        columns = None if len(wanted) == len(schema) else [places[name] for name in wanted]
+        return _parsed(lines, schema, self.reading.separator or ",", columns)
+
+    def _glance(self, lines: bytes) -> Glance | None:
+        """Host, slot, lot and model repeat on each line, and parsing them is a third of the work.
+
+        In a long piece they are read from lines spread over it, provided that those agree for each UUID or serial.
+        """
+        places = self.layout.places
+        key = next((name for name in ("gpu_uuid", "gpu_serial") if name in places), None)
+        others = [name for name in places if name != key and name in self.reading.naming]
+        if not key or len(others) < 2 or len(lines) < PIECE_BYTES // 2 or "r_mk_per_w" in places or b'"' in lines:
+            return None
+        last = len(lines) - _GLANCE_BYTES
+        starts = [lines.rfind(b"\n", 0, max(last * step // _GLANCES, 0)) + 1 for step in range(_GLANCES + 1)]
+        spread = b"".join(lines[start : lines.find(b"\n", start + _GLANCE_BYTES) + 1 or None] for start in starts)
+        rows = [line.split(self.reading.separator) for line in spread.decode().splitlines()]
+        if any(len(row) != len(self.layout.headers) for row in rows):
+            return None
+        distinct = set(map(itemgetter(*(places[name] for name in (key, *others))), rows))
+        by_key = {row[0]: row for row in distinct}
+        if len(by_key) < len(distinct) or 4 * len(distinct) > len(rows):
+            return None
+        return Glance((key, *others), by_key, partial(self.piece, lines, glance=False))
 
     def _piece_of_texts(self, texts: pl.DataFrame) -> Piece:
         """`texts` has a column for each header, and one more that is filled where a line has too many cells."""

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -49,6 +51,16 @@ class Count:
     example: str = ""
 
 
+class Glance(NamedTuple):
+    """Text columns that were read from some of a piece's lines only."""
+
+    columns: tuple[str, ...]
+    """The first was read from every line."""
+    by_first: dict[str | None, tuple[str | None, ...]]
+    in_full: Callable[[], Piece]
+    """For a piece that turns out to have more GPUs than the glance saw."""
+
+
 @dataclass
 class Piece:
     """Consecutive lines of a file."""
@@ -62,6 +74,7 @@ class Piece:
     lines: int = 0
     counts: dict[tuple[str, str], Count] = field(default_factory=dict)
     """By kind (blank, impossible or skipped) and column."""
+    glance: Glance | None = None
 
 
 @dataclass(frozen=True)
@@ -71,6 +84,11 @@ class Reading:
     layout: Layout
     options: RunOptions
     separator: str | None = None
+
+    @property
+    def naming(self) -> list[str]:
+        """The columns that say whose sample it is."""
+        return [name for name in self.layout.places if name not in (*NUMBERS, *THROTTLES, "timestamp", "date")]
 
     def piece(self, cells: pl.DataFrame) -> Piece:
         """`cells` has the portal's names. A row with no time, or in a log without times no number, is no sample."""
@@ -88,9 +106,7 @@ class Reading:
             )
         if throttles := [_throttled(cells[name]) for name in THROTTLES if name in self.layout.places]:
             values["throttle"] = np.max(throttles, axis=0)
-        names = pl.DataFrame(
-            [cells.get_column(name) for name in self.layout.places if name not in (*values, *THROTTLES, "date")]
-        )
+        names = pl.DataFrame([cells.get_column(name) for name in self.naming if name in cells])
         piece = Piece(names, values, lines=cells.height)
         idle = self._no_samples(cells, values)
         if idle.any():

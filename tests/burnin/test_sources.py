@@ -227,10 +227,15 @@ def test_ready_results(burnin):
     assert found.status == 3
 
 
+def test_a_row_of_averages_is_no_gpu(burnin):
+    found = burnin({"r.csv": "gpu_serial,r_mk_per_w\nS1,44\nS2,46\nAverage,45\n"})
+    assert (found.each("gpu"), found.problems["log-lines-skipped"]["row"]) == (["S1", "S2"], 4)
+
+
 BAD = {
     "empty": (b"", "log-empty"),
     "header only": (HEADER.encode() + b"\n", "log-empty"),
-    "prose": (b"NVIDIA-SMI has failed because it couldn't communicate with the driver.\n", "column-missing"),
+    "prose": (b"NVIDIA-SMI has failed because it couldn't communicate with the driver.\n", "table-missing"),
     "no temperature": (b"timestamp, index, utilization.gpu [%]\n2026/10/05 09:00:00.000, 0, 5 %\n", "column-missing"),
     "latin-1": (f"{HEADER}, °C\n{USUAL}".encode("latin-1"), "encoding-wrong"),
     "binary": (bytes(range(256)) * 9, "encoding-wrong"),
@@ -257,3 +262,20 @@ def test_a_bad_file_is_refused_and_the_others_are_measured(burnin, kind):
     found = burnin({"bad.csv": content, "gpu_n1.csv": USUAL}, *AT_30)
     assert (found.status, list(found.problems), found.each()) == (4, [code], [50, 60])
     assert found.problems[code]["file"].endswith("bad.csv")
+
+
+@pytest.mark.parametrize(
+    ("odd", "expected"),
+    [
+        ("n1,S9,9,L9", [("S1", 0, "L1", 50), ("S9", 9, "L9", 70)]),
+        ("n1,S1,9,L9", [("S1/0", 0, "L1", 50), ("S1/9", 9, "L9", 70)]),
+    ],
+    ids=["a GPU that the glance misses", "one serial in two slots"],
+)
+def test_a_glance_at_the_names_of_a_long_table_loses_no_gpu(burnin, monkeypatch, odd, expected):
+    monkeypatch.setattr(log_text, "PIECE_BYTES", 200_000)
+    rows = [f"n1,S1,0,L1,{t},65,700,30\n" for t in range(6000)]
+    odd_rows = slice(300, 303) if "S9" in odd else slice(1, None, 2)
+    rows[odd_rows] = [row.replace("n1,S1,0,L1", odd).replace(",65,", ",79,") for row in rows[odd_rows]]
+    found = burnin({"all.csv": "host,gpu_serial,slot,plate_lot,t,gpu_temp_c,power_w,inlet_c\n" + "".join(rows)}, *QUICK)
+    assert [(g["gpu"], g["slot"], g["plate_lot"], g["r_mk_per_w"]) for g in found.gpus] == expected
