@@ -101,12 +101,13 @@ def read_tracks(
 def _read(log: Log, runner: Runner, sink: Sink | None) -> Tracks:
     tracks = Tracks(is_results=log.is_results)
     counts: dict[tuple[str, str], Count] = {}
-    above, model = log.above, log.layout and log.layout.model
+    taken, above, model = 0, log.above, log.layout and log.layout.model
     for tally, found in runner(partial(_sorted, parse) for parse in log.pieces):
         if model:
             found = [(names._replace(gpu_model=names.gpu_model or model), samples) for names, samples in found]
         for names, samples in found:
             tracks.parts[names].append(samples)
+            taken += size(samples) if "mem_temp_c" in samples else 0
         if sink and found and log.layout and not log.is_results:
             going_on = {names for names, _ in found}
             sink({names: tracks.parts.pop(names) for names in list(tracks.parts) if names not in going_on})
@@ -119,6 +120,8 @@ def _read(log: Log, runner: Runner, sink: Sink | None) -> Tracks:
         raise Refused(
             log_codes.LOG_EMPTY(f"No row can be read.{why} Check the file.", row=first.row if first else None)
         )
+    if (memory := counts.get(("blank", "mem_temp_c"))) and memory.count >= taken:  # these GPUs have no such sensor
+        del counts["blank", "mem_temp_c"]
     tracks.problems = [*log.problems, *(_left_out(log, *kind, count) for kind, count in sorted(counts.items()))]
     return tracks
 

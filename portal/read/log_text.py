@@ -34,6 +34,7 @@ LOG_BYTES = Limit(10**10, "bytes in one log", "Split it by host.")
 
 _SPACES = " "
 _EARLY_LINES = 200
+_USUAL_BLANKS = [" [N/A]", "[N/A]", " N/A", "N/A"]
 _GLANCES, _GLANCE_BYTES = 8, 2048
 
 
@@ -226,6 +227,8 @@ def _parsed(
         separator=separator,
         quote_char='"' if b'"' in lines else None,
         truncate_ragged_lines=ragged,
+        # Looking for them in each cell takes time, so only where there is a sign of them.
+        null_values=_USUAL_BLANKS if not ragged and (b"[" in lines or b"N/A" in lines[:_GLANCE_BYTES]) else None,
     )
 
 

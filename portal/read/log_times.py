@@ -27,7 +27,8 @@ def log_times(stamps: pl.Series, dates: pl.Series | None, zone: str, date_order:
     if dates is not None:
         dated = dates.cast(pl.String).str.strip_chars() + " " + stamps.str.strip_chars()
         stamps = dated.zip_with(stamps.str.contains(r"^\s*\d\d?:").fill_null(False), stamps)
-    times = _clock_times(stamps, zone)
+    counted = len(stamps) > 0 and re.fullmatch(r"\d{10,19}(\.\d+)?", stamps.item(0) or "")
+    times = _epoch_times(stamps) if counted else _clock_times(stamps, zone)
     if len(rest := np.flatnonzero(np.isnan(times))):
         texts = stamps[rest].str.strip_chars()
         distinct = texts.unique().drop_nulls()
@@ -36,6 +37,16 @@ def log_times(stamps: pl.Series, dates: pl.Series | None, zone: str, date_order:
             if len(doubtful := distinct.filter(found["ambiguous"])):
                 raise Refused(date_problem(doubtful[0], None, 0, header, "run.toml"))
             times[rest] = texts.replace_strict(distinct, found["time"].dt.epoch("ms"), default=None).to_numpy()
+    return times
+
+
+def _epoch_times(stamps: pl.Series) -> Floats:
+    """Seconds, milli-, micro- or nanoseconds since 1970. Only one of those gives a year from 2001 to 2060."""
+    counts = stamps.cast(pl.Float64, strict=False).to_numpy()
+    times = np.full(len(counts), np.nan)
+    for scale in (1e3, 1, 1e-3, 1e-6):
+        fits = (counts >= 1e12 / scale) & (counts < 2.85e12 / scale)
+        times[fits] = np.rint(counts[fits] * scale)
     return times
 
 

@@ -59,6 +59,8 @@ SAME = {
     "newest first": "".join(reversed(USUAL.splitlines(keepends=True))),
     "logged twice": USUAL + USUAL,
     "epoch seconds": table().with_columns(pl.col("timestamp").dt.epoch("s")).write_csv(),
+    "epoch nanoseconds": parquet(table().with_columns(pl.col("timestamp").dt.epoch("ns"))),
+    "no memory sensor": f"{HEADER}, temperature.memory\n" + USUAL.replace("\n", ", N/A\n"),
     "with an offset": table().write_csv(datetime_format="%Y-%m-%dT%H:%M:%S%.6f+00:00"),
     "fahrenheit": table()
     .with_columns(pl.col("gpu_temp_c") * 1.8 + 32)
@@ -230,6 +232,20 @@ def test_ready_results(burnin):
 def test_a_row_of_averages_is_no_gpu(burnin):
     found = burnin({"r.csv": "gpu_serial,r_mk_per_w\nS1,44\nS2,46\nAverage,45\n"})
     assert (found.each("gpu"), found.problems["log-lines-skipped"]["row"]) == (["S1", "S2"], 4)
+
+
+def test_the_recommended_capture(burnin):
+    header = (
+        "timestamp, uuid, serial, index, name, temperature.gpu, temperature.memory, power.draw [W], "
+        "clocks_event_reasons.active"
+    )
+    log = smi(
+        {f"{UUID}, 0324, 5, NVIDIA H100 80GB HBM3": lambda _: "65, 72, 700.00, 0x0000000000000004"}, header=header
+    )
+    found = burnin({"gpu_n1.csv": log}, *AT_30)
+    keys = ("gpu", "gpu_serial", "gpu_model", "r_mk_per_w", "r_mem_mk_per_w", "throttled")
+    assert [found.gpu[key] for key in keys] == [UUID, "0324", "NVIDIA H100 80GB HBM3", 50, 60, False]
+    assert found.problems == {}
 
 
 BAD = {
