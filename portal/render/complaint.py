@@ -110,5 +110,5 @@ def _by_slot(finding: FrozenFinding) -> Chart | None:
     at = [(slots.index(plate.slot or "?") + 0.03 * (n % 7 - 3), plate) for n, plate in enumerate(plates)]
     for flagged in (False, True):
         xs, ys = [x for x, p in at if p.flagged == flagged], [p.r_mk_per_w for _, p in at if p.flagged == flagged]
-        plot.dots(xs, ys, "bad" if flagged else "series", "triangle" if flagged else "circle", 3 if flagged else 2)
+        plot.dots(xs, ys, "bad" if flagged else "series", "square" if flagged else "circle", 3 if flagged else 2)
     return plot.chart()

@@ -64,8 +64,8 @@ def factory(root):
     return write(root, files)
 
 
-def fleet(root):
-    """Adds burn-in: L2 is hot in slots 2 and 5, and one plate of L3 is hot on its own."""
+def fleet(root, hot=None):
+    """Adds burn-in. Unless `hot` names serials, L2 is hot in slots 2 and 5, and one plate of L3 on its own."""
     plates = [*(("L2", f"B-{n}") for n in range(32)), *(("L3", f"C-{n}") for n in range(8))]
     plates = [("acme", *plate) for plate in plates]
     mounts = ["supplier,plate_lot,plate_serial,host,slot,gpu_serial,rack,tim_lot,integrator"]
@@ -75,7 +75,7 @@ def fleet(root):
         for slot in range(8):
             supplier, lot, serial = (plates if (host + slot) % 2 else others).pop(0)
             gpu = f"gpumark{host}{slot}"
-            heat = 13 if (lot == "L2" and slot in (2, 5)) or serial == "C-0" else 0
+            heat = 13 * (serial in hot if hot else (lot == "L2" and slot in (2, 5)) or serial == "C-0")
             mounts.append(f"{supplier},{lot},{serial},hostmark{host},{slot},{gpu},rackmark,timmark,integmark")
             results.append(f"{gpu},{45 + heat + ((host * 8 + slot) * 7 % 13 - 6) / 6:.2f},700")
     files = {

@@ -10,6 +10,7 @@ from portal.ledger.decisions import Proposal, decide
 from portal.ledger.proving import proof
 from portal.ledger.state import read_ledger
 from portal.model.problems import Refused
+from portal.render.complaint import complaint_html, complaint_views
 from tests.ledger.deliveries import HEADER, L1, SPEC, factory, facts, fleet, later, runner, sound
 from tests.workspaces import TODAY, codes, write
 
@@ -79,6 +80,19 @@ def test_a_slot_pattern_asks_for_the_joining_and_flow_test_records(tmp_path):
     assert "hostmark" not in request.model_dump_json()
     again, problems = opened(tmp_path, None, findings=[finding.id])
     assert (again.lots, again.request.findings, problems) == (("L2",), request.findings, ["complaint-duplicate"])
+
+
+def test_a_finding_that_spans_lots_is_one_complaint(tmp_path):
+    hot = {"L2": ["B-1", "B-6", "B-11", "B-12", "B-19", "B-22"], "L3": ["C-1", "C-3", "C-6"]}
+    fleet(tmp_path, hot=[*hot["L2"], *hot["L3"]])
+    for lot, prefix, count in (("L2", "B-", 32), ("L3", "C-", 8)):
+        rows = [f"{prefix}{n},{lot},{'F-7' if f'{prefix}{n}' in hot[lot] else 'F-8'}\n" for n in range(count)]
+        write(tmp_path, {f"records/acme/{lot}-furnace.csv": "serial,lot,joining_run\n" + "".join(rows)})
+    finding = facts(tmp_path).findings.filter(cause="joining_run")["id"].item()
+    complaint, _ = opened(tmp_path, None, findings=[finding])
+    assert complaint.request.units == tuple(sorted((lot, serial) for lot in hot for serial in hot[lot]))
+    assert (complaint.lots, complaint.request.orders, complaint.cost_claimed) == (("L2", "L3"), ("PO-2", "PO-3"), 1620)
+    assert "<th>Lot</th>" in complaint_html(complaint_views(facts(tmp_path))["SCAR-0001"])
 
 
 def test_heat_that_points_at_assembly_is_declined_unless_told_why(tmp_path):
