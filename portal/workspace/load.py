@@ -22,7 +22,7 @@ from portal.workspace.delivered import delivered_lots, unread_lots
 from portal.workspace.folders import Intake, Source, entries, files_under
 from portal.workspace.plates import recorded_units
 from portal.workspace.receipts import load_receipts
-from portal.workspace.records import load_records, lots_from_serials, with_a_lot
+from portal.workspace.records import load_records, lots_from_serials, with_a_lot, with_stated_suppliers
 from portal.workspace.setup import Suppliers, load_profiles, load_settings, load_specs
 from portal.workspace.stamps import require_workspace
 
@@ -46,6 +46,7 @@ def load_workspace(
         return settings.files.get("incoming", Dialect()) if source.kind == "incoming" else profile
 
     records, readings = load_records(intake, sources, dialect_of, specs.values(), settings.timezone, progress)
+    records, readings = with_stated_suppliers(records, readings, suppliers)
     records = with_a_lot(intake, lots_from_serials(records))
     recorded = set(records.filter(~col("superseded")).select(LOT).unique().iter_rows())
     receipts = load_receipts(intake, root, settings, specs, profiles, suppliers, recorded)

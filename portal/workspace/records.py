@@ -10,6 +10,7 @@ import polars as pl
 from polars import col
 
 from portal.model import tables
+from portal.model.base import header_key
 from portal.model.dialect import Dialect
 from portal.model.numbers import counted
 from portal.model.progress import Progress
@@ -19,6 +20,9 @@ from portal.read.records import read_records
 from portal.workspace import codes
 from portal.workspace.cache import Result
 from portal.workspace.folders import Intake, Source
+from portal.workspace.setup import Suppliers
+
+_SUPPLIER_HEADERS = {"supplier", "supplierid", "vendor", "vendorid", "vendorno", "lieferant", "供应商"}
 
 
 def load_records(
@@ -51,6 +55,21 @@ def load_records(
     )
     joined = tables.stacked(records, tables.FILE_RECORDS).join(origins, on="file", maintain_order="left")
     return tables.shaped(joined, tables.RECORDS), tables.stacked(readings, tables.FILE_READINGS)
+
+
+def with_stated_suppliers(
+    records: pl.DataFrame, readings: pl.DataFrame, suppliers: Suppliers
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """One sheet of the buyer's re-tests may cover several suppliers. A row that names a known one is that one's."""
+    headers = [header for header in readings["characteristic"].unique() if header_key(header) in _SUPPLIER_HEADERS]
+    retests = records.filter(source="buyer")["file"].unique().implode()
+    names_one = col("characteristic").is_in(headers) & col("file").is_in(retests)
+    stated = readings.filter(names_one).unique(["file", "record"], keep="first")
+    if stated.is_empty():
+        return records, readings
+    known = {name: suppliers.known(name) for name in stated["text"].unique()}
+    stated = stated.select("file", "record", supplier=col("text").replace_strict(known, return_dtype=pl.String))
+    return records.update(stated, on=["file", "record"]), readings.filter(~names_one)
 
 
 def lots_from_serials(records: pl.DataFrame) -> pl.DataFrame:

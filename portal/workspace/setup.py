@@ -76,6 +76,9 @@ class Suppliers:
         # A supplier with no profile or folder yet keeps the first spelling seen.
         return name if name in self._ids else self._by_key.setdefault(loose_key(name), name)
 
+    def known(self, name: str) -> str | None:
+        return name if name in self._ids else self._by_key.get(loose_key(name))
+
     def resolved(self, frame: pl.DataFrame) -> pl.DataFrame:
         names = frame["supplier"].drop_nulls().unique(maintain_order=True)
         return frame.with_columns(pl.col("supplier").cast(pl.String).replace({n: self.id_of(n) for n in names}))

@@ -117,3 +117,15 @@ def test_a_changed_file_or_a_damaged_cache_is_read_again(tmp_path):
         entry.write_bytes(entry.read_bytes()[:-40])
     assert document(tmp_path) == first
     assert verdicts(document(one_lot(tmp_path, L1.replace(",10", ",40")))) == {"L1": "reject"}
+
+
+def test_a_retest_that_names_another_supplier_counts_for_that_one(tmp_path):
+    record = f"{HEADER}A,L1,1e-8,10\n"
+    more = {
+        "receipts/more.csv": f"{RECEIPTS}bolt,L1,CP-700,A,1,2026-09-01\n",
+        "records/bolt/L1.csv": record,
+        "incoming/acme/all.csv": "Supplier,serial,lot,flatness (um)\nacme,A,L1,11\nBolt,A,L1,40\n",
+    }
+    doc = document(one_lot(tmp_path, record, more=more))
+    assert {lot["supplier"]: lot["verdict"] for lot in doc["lots"]} == {"acme": "accept", "bolt": "reject"}
+    assert doc["problems"] == []
