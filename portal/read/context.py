@@ -32,7 +32,10 @@ def tables_in_context(pages: Sequence[Page], conditions: Conditions, problems: l
         for table in page.tables:
             page.labels += _as_labels(table)
         page.labels = sorted(filter(_is_usable, page.labels), key=lambda label: label.cell.line)
-    covers = [page for page in pages if not any(map(_has_readings, page.tables))]
+    listing = [page for page in pages if any(map(_lists_plates, page.tables))]
+    covers = [page for page in pages if all(page is not other for other in listing)]
+    for page in covers if listing else ():  # "Serial no." on a cover numbers the certificate
+        page.tables = [table for table in page.tables if table.upright or len(table) > 1]
     of_the_file = [label for page in covers for label in page.labels if label.heading.field in _OF_THE_FILE]
     tabled = {heading.known for page in pages for table in page.tables for heading in table.headings.values()}
     conditional = {name for names in conditions.values() for name in names}
@@ -67,9 +70,13 @@ def _has_readings(table: Table) -> bool:
     return any(h.field in ("characteristic", "value") or (h.telling and not h.field) for h in table.headings.values())
 
 
+def _lists_plates(table: Table) -> bool:
+    return table.column_of("serial") is not None and _has_readings(table)
+
+
 def _as_labels(table: Table) -> list[Label]:
     """Names in one row and their values in the next."""
-    if len(table) != 1 or _has_readings(table) or not table.upright:
+    if len(table) != 1 or _has_readings(table):
         return []
     return [Label(table.headings[cell.col], cell) for cell in map(Cell._make, table.cells.rows())]
 

@@ -57,6 +57,15 @@ def long_columns(table: Table, vocabulary: Vocabulary) -> tuple[int, int] | None
     return name, value
 
 
+def name_after_sheet(table: Table, vocabulary: Vocabulary) -> None:
+    """On a sheet called Flatness, a column called Value or Result (µm) holds the flatness."""
+    named = vocabulary(table.sheet.name or "")
+    values = [c for c, h in table.headings.items() if h.field == "value" or (h.field == "result" and h.unit)]
+    if named.known and len(values) == 1 and all(h.known != named.known for h in table.headings.values()):
+        own = table.headings[values[0]]
+        table.headings[values[0]] = replace(named, written=own.written, unit=own.unit or named.unit)
+
+
 def lift_facts(table: Table, long: tuple[int, int], vocabulary: Vocabulary) -> None:
     """A row may give a serial's lot, or say that it was not shipped, as if that were a reading."""
     serial, names = table.column_of("serial"), table.take(table.places(long[0]))

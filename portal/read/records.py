@@ -20,7 +20,7 @@ from portal.read.formats import naming, settings_of
 from portal.read.grouping import as_one_test, at_points
 from portal.read.headings import Heading, vocabulary_of
 from portal.read.names import RECORD_FIELDS, Conditions, Known
-from portal.read.readings import lift_facts, long_columns, readings_of
+from portal.read.readings import lift_facts, long_columns, name_after_sheet, readings_of
 from portal.read.sheets import pages_of
 
 _KEYS = ("serial", "lot")
@@ -69,6 +69,8 @@ def read_records(
                 long = long_columns(table, vocabulary)
                 if long:
                     lift_facts(table, long, vocabulary)
+                else:
+                    name_after_sheet(table, vocabulary)
                 own = pl.DataFrame(facts_of(table, setting, bool(long)) | {"at": np.arange(len(table))})
                 cells = readings_of(table, long, vocabulary, conditions, setting)
             except Refused as refusal:

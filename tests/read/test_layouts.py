@@ -144,6 +144,34 @@ def test_a_sheet_may_be_named_after_its_lot(tmp_path):
     assert values(read(tmp_path, xlsx({"Lot L7": rows}))) == CLEAN
 
 
+@pytest.mark.parametrize(
+    "cover",
+    [
+        [["Serial No", "C-77"], ["Lot", "L7"], ["PO", "4500"]],
+        [["Lot", "L7"], ["Flatness (µm)", 40], ["Serial numbers", "001 to 002"]],
+        [["Lot", "L7"], ["Characteristic", "Spec", "Result"], ["Flatness", "max 25 µm", "PASS"]],
+    ],
+)
+def test_a_cover_gives_the_lot_and_neither_a_plate_nor_a_reading(tmp_path, cover):
+    found = read(tmp_path, xlsx({"Cover": cover, "Data": [[row[0], *row[2:]] for row in (HEADER, *ROWS)]}))
+    assert values(found) == CLEAN
+    assert set(found.records["serial"].drop_nulls()) == {"001", "002"}
+
+
+def test_a_sheet_for_each_test_or_each_serial(tmp_path):
+    leak = [["serial", "lot", "value", "unit"], *([*row[:3], "mbar l/s"] for row in ROWS)]
+    flatness = [["serial", "lot", "Result (µm)"], *([*row[:2], row[3]] for row in ROWS)]
+    assert values(read(tmp_path, xlsx({"Leak": leak, "Flatness": flatness}))) == CLEAN
+    assert values(read(tmp_path, xlsx({row[0]: list(zip(HEADER, row, strict=True)) for row in ROWS}))) == CLEAN
+
+
+def test_a_chinese_report(tmp_path):
+    top = [["冷板出厂检验报告"], ["客户：某公司", None, "批号：L7"], ["序号", "产品编号", "泄漏率", "平面度", "判定"]]
+    limits = [[None, None, "(mbar·L/s)", "(μm)"], ["规格", "/", "≤1E-5", "≤40"]]
+    rows = [[number, row[0], *row[2:], "合格"] for number, row in enumerate(ROWS, 1)]
+    assert values(read(tmp_path, xlsx([*top, *limits, *rows, ["平均值", None, 1, 1], ["检验员：张三"]]))) == CLEAN
+
+
 def test_merged_cells(tmp_path):
     rows = [["Serial", "Lot", "Final test"], [None, None, *HEADER[2:]], ROWS[0], ["002", None, *ROWS[1][2:]]]
     assert values(read(tmp_path, xlsx(rows, merged=["A1:A2", "B1:B2", "C1:D1", "B3:B4"]))) == CLEAN
