@@ -11,50 +11,43 @@ FULL_RUN, FEWEST_PEERS = 30, 8
 POWER_UNLIKE = 0.15
 
 _R = col("r_mk_per_w")
+_USED = col("peers", "run_order", "r_mk_per_w", "power_w", "throttled", "z_limit", "max_mk_per_w")
 _BASELINE = ("peer_median", "peer_sigma", "peer_power")
-
-
-def _noted(condition: pl.Expr, text: pl.Expr | str) -> pl.Expr:
-    """`note`, with `text` added where the condition holds."""
-    added = pl.concat_str(
-        col("note"), pl.lit(text) if isinstance(text, str) else text, separator=" ", ignore_nulls=True
-    )
-    return pl.when(condition).then(added).otherwise("note").alias("note")
 
 
 def held_against_peers(gpus: pl.DataFrame, usual_part: str | None) -> pl.DataFrame:
     """Adds `peers`, their median and sigma, `z`, `flagged` and `latest`. The rows stand in order of their runs."""
-    name = pl.coalesce("gpu", "plate_serial", "file")
-    gpus = gpus.with_row_index("given").with_columns(
-        position=_joined("host", "slot", pl.when(col("slot").is_null() | col("host").is_null()).then(name)),
-    )
-    own_place = pl.when(col("plate_serial").is_null()).then(_joined("position", "plate_lot"))
+    placeless = col("slot").is_null() | col("host").is_null()
+    position = _key("host", "slot", pl.when(placeless).then(pl.coalesce("gpu", "plate_serial", "file")))
+    no_serial = pl.when(col("plate_serial").is_null())
+    plate = _key("supplier", "plate_serial", no_serial.then(position), no_serial.then("plate_lot"))
     # A GPU is of the model that any of its runs names.
-    model = col("gpu_model").fill_null(col("gpu_model").max().over("position", "gpu"))
+    model = col("gpu_model").fill_null(col("gpu_model").max().over(_key(position, "gpu")))
     part = pl.coalesce("part", pl.lit(usual_part, pl.String))
-    gpus = gpus.with_columns(model, plate=_joined("supplier", "plate_serial", own_place))
-    gpus = gpus.with_columns(peers=pl.concat_str(part, "gpu_model", separator=", ", ignore_nulls=True))
-    scored = pl.concat(run for peers in gpus.partition_by("peers") for run in _scored_runs(peers)).sort("given")
-    unlike = (col("power_w") / col("peer_power") - 1).abs() > POWER_UNLIKE
-    watts = (col(name).round().cast(pl.Int64) for name in ("power_w", "peer_power"))
+    gpus = gpus.with_columns(model).with_columns(
+        peers=pl.concat_str(part, "gpu_model", separator=", ", ignore_nulls=True)
+    )
+    figures = gpus.select(_USED, position=position, plate=plate).with_row_index("given")
+    scored = pl.concat(run for peers in figures.partition_by("peers") for run in _scored_runs(peers)).sort("given")
     # A throttled GPU has a result, though it may have no resistance.
     rank = (_R.is_not_null() | col("throttled")).cast(pl.Int64) * gpus.height + col("run_order")
-    return scored.with_columns(
-        _noted(
-            unlike & _R.is_not_null(), pl.format("It ran at {} W and its peers at {} W; R depends on power.", *watts)
-        ),
-        latest=rank == rank.max().over("plate"),
-    )
+    gpus = gpus.with_columns(scored.select(*_BASELINE, "z", "flagged", latest=rank == rank.max().over("plate")))
+    unlike = _R.is_not_null() & ((col("power_w") / col("peer_power") - 1).abs() > POWER_UNLIKE)
+    watts = (col(name).round().cast(pl.Int64) for name in ("power_w", "peer_power"))
+    remark = pl.when(unlike).then(pl.format("It ran at {} W and its peers at {} W; R depends on power.", *watts))
+    return gpus.with_columns(note=pl.coalesce(pl.concat_str("note", remark, separator=" "), "note", remark))
 
 
 def _scored_runs(peers: pl.DataFrame) -> list[pl.DataFrame]:
     scored: list[pl.DataFrame] = []
     last_full: tuple[float, ...] | None = None
     full_size = 0
-    flagged: set[str] = set()
+    flagged = pl.Series(dtype=pl.UInt64)
     for run in peers.partition_by("run_order"):
         measured = run.filter(_R.is_not_null())
-        seen_hot = measured.select((col("position").is_in(flagged) | col("plate").is_in(flagged)).sum()).item()
+        seen_hot = measured.select(
+            (col("position").is_in(flagged.implode()) | col("plate").is_in(flagged.implode())).sum()
+        ).item()
         rerun = last_full is not None and (measured.height < min(FULL_RUN, full_size) or 2 * seen_hot > measured.height)
         baseline = last_full if rerun else _baseline(measured)
         if baseline and not rerun:
@@ -64,7 +57,7 @@ def _scored_runs(peers: pl.DataFrame) -> list[pl.DataFrame]:
         run = run.with_columns(z=(_R - col("peer_median")) / col("peer_sigma"))
         hot = (col("z") > col("z_limit")) | (col("max_mk_per_w") < _R) | col("throttled")
         scored.append(run.with_columns(flagged=hot.fill_null(False)))
-        flagged.update(*scored[-1].filter("flagged").select("position", "plate"))
+        flagged = pl.concat([flagged, *scored[-1].filter("flagged").select("position", "plate")])
     return scored
 
 
@@ -77,5 +70,6 @@ def _baseline(measured: pl.DataFrame) -> tuple[float, ...] | None:
     return measured.select(median=_R.median(), sigma=sigma, power=power).row(0)
 
 
-def _joined(*parts: pl.Expr | str) -> pl.Expr:
-    return pl.concat_str([(col(p) if isinstance(p, str) else p).fill_null("") for p in parts], separator="\x1f")
+def _key(*parts: pl.Expr | str) -> pl.Expr:
+    fields = [(col(part) if isinstance(part, str) else part).alias(str(place)) for place, part in enumerate(parts)]
+    return pl.struct(fields).hash()

@@ -10,7 +10,7 @@ from polars import col
 from portal.burnin import codes
 from portal.burnin.cycles import no_cycle_search
 from portal.burnin.inlet import inlets_of
-from portal.burnin.jobs import Jobs, side_by_side, stamp_of
+from portal.burnin.jobs import Jobs, stamp_of
 from portal.burnin.mounts import Limits, Mounts
 from portal.burnin.options import contents_of, inventory_of, period, suppliers_of
 from portal.burnin.peers import held_against_peers
@@ -32,21 +32,29 @@ def measure_runs(
     """GPUS in order of the runs. Options that are `given` outrank each run's run.toml."""
     if not workspace.runs:
         return tables.empty(tables.GPUS), []
-    mounts = Mounts(workspace.inventory)
     limits = Limits(workspace.specs, workspace.inventory["part"].drop_nulls().unique().to_list())
+    gpus, problems = _tied_runs(workspace, given or RunOptions(), limits, progress)
+    if gpus.height:
+        gpus = held_against_peers(_with_limits(_with_lots(gpus, workspace), limits), limits.usual_part)
+    # A column that is made anew as null takes no memory, in this frame or in its sorted copies.
+    filled = [column for column in gpus if column.null_count() < gpus.height]
+    return tables.shaped(pl.DataFrame(filled), tables.GPUS), problems
+
+
+def _tied_runs(
+    workspace: Workspace, given: RunOptions, limits: Limits, progress: Progress
+) -> tuple[pl.DataFrame, list[Problem]]:
+    mounts = Mounts(workspace.inventory)
     runs, problems = [], list[Problem]()
     for run in workspace.runs:
         try:
-            runs.append(_measure(workspace, run, given or RunOptions(), mounts, limits, progress, problems))
+            runs.append(_measure(workspace, run, given, mounts, limits, progress, problems))
         except Refused as refusal:
             problems += refusal.problems
     runs = sorted((run for run in runs if run.entries), key=lambda run: (run.started_ms or math.inf, run.name))
     problems += add_absent(runs)
     frames = (as_frame(run).with_columns(run_order=order) for order, run in enumerate(runs))
-    gpus = tables.stacked(frames, tables.GPUS)
-    if gpus.height:
-        gpus = held_against_peers(_with_limits(_with_lots(gpus, workspace), limits), limits.usual_part)
-    return tables.shaped(gpus, tables.GPUS), problems
+    return tables.stacked(frames, tables.GPUS), problems
 
 
 def _measure(
@@ -69,7 +77,7 @@ def _measure(
         mounts = Mounts(inventory)
         problems += of_inventory
     made_from = options.model_dump(exclude={"scheduler"}), [stamp_of(file) for file in contents.inlets]
-    read = [(name, read_tracks(path, name, "inlet", options, side_by_side)) for path, name in contents.inlets]
+    read = [(name, read_tracks(path, name, "inlet", options)) for path, name in contents.inlets]
     problems += [problem for _, tracks in read for problem in tracks.problems]
     site = Site(options, inlets_of(read), mounts, limits, period(run.name, options))
     reduced = Jobs(site, workspace.cache, made_from, progress, f"Reading burn-in {run.name}").reduce(contents.logs)
@@ -100,12 +108,11 @@ def _with_lots(gpus: pl.DataFrame, workspace: Workspace) -> pl.DataFrame:
 
 
 def _with_limits(gpus: pl.DataFrame, limits: Limits) -> pl.DataFrame:
-    kinds = gpus.select("part", "revision").unique()
+    plates = gpus.select("part", "revision")
+    kinds = plates.unique()
     found = [limits.of(*kind) for kind in kinds.rows()]
     kinds = kinds.with_columns(
         pl.Series(name, [getattr(of_kind, name) for of_kind in found], pl.Float64)
         for name in ("z_limit", "max_mk_per_w")
     )
-    return gpus.drop("z_limit", "max_mk_per_w").join(
-        kinds, on=["part", "revision"], nulls_equal=True, maintain_order="left"
-    )
+    return gpus.with_columns(plates.join(kinds, on=plates.columns, nulls_equal=True, maintain_order="left"))

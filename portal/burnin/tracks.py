@@ -8,7 +8,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -102,7 +102,8 @@ def _read(log: Log, runner: Runner, sink: Sink | None) -> Tracks:
     tracks = Tracks(is_results=log.is_results)
     counts: dict[tuple[str, str], Count] = {}
     taken, above, model = 0, log.above, log.layout and log.layout.model
-    for tally, found in runner(partial(_sorted, parse) for parse in log.pieces):
+    names_of = cache(_names)
+    for tally, found in runner(partial(_sorted, parse, names_of) for parse in log.pieces):
         if model:
             found = [(names._replace(gpu_model=names.gpu_model or model), samples) for names, samples in found]
         for names, samples in found:
@@ -143,7 +144,7 @@ def _left_out(log: Log, kind: str, name: str, first: Count) -> Problem:
     return log_codes.LOG_VALUES_IMPOSSIBLE(message, row=row, column=column)
 
 
-def _sorted(parse: Callable[[], Piece]) -> Sorted:
+def _sorted(parse: Callable[[], Piece], names_of: Callable[..., Names | None]) -> Sorted:
     """Each GPU's samples of the piece, in the order of the file."""
     piece = parse()
     names, values = piece.names, piece.values
@@ -157,13 +158,13 @@ def _sorted(parse: Callable[[], Piece]) -> Sorted:
     columns, written = tuple(names.columns), names[firsts].rows()
     if glance := piece.glance:
         if any(key not in glance.by_first for (key,) in written):
-            return _sorted(glance.in_full)
+            return _sorted(glance.in_full, names_of)
         columns, written = glance.columns, [glance.by_first[key] for (key,) in written]
     values = {name: column.take(order, mode="clip") for name, column in values.items()}
     found = []
     bounds = itertools.pairwise([*starts.tolist(), length])
     for first, (start, end), cells in sorted(zip(firsts.tolist(), bounds, written, strict=True)):
-        if named := _names(columns, cells):
+        if named := names_of(columns, cells):
             found.append((named, {name: column[start:end] for name, column in values.items()}))
         else:
             row = first if piece.rows is None else int(piece.rows[first])
@@ -185,7 +186,6 @@ def _groups(keys: NDArray[np.uint64]) -> tuple[NDArray[np.intp], NDArray[np.intp
     return order, np.concatenate(([0], starts))
 
 
-@lru_cache(maxsize=1 << 14)
 def _names(columns: tuple[str, ...], written: tuple[str | None, ...]) -> Names | None:
     """None for a spreadsheet's row of totals."""
     names = {column: _name(text) for column, text in zip(columns, written, strict=True)}

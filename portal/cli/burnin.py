@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import atexit
 import gc
+import json
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -11,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from portal.burnin.cycles import no_cycle_search
-from portal.cli.common import Json, finish, folder, print_json, print_table, progress, refusals, say
+from portal.cli.common import Json, finish, folder, print_table, progress, refusals, say
 
 if TYPE_CHECKING:
     import polars as pl
@@ -94,7 +95,7 @@ def burnin(
     if as_json:
         from portal.document import burnin_document
 
-        print_json(burnin_document(gpus, findings, problems))
+        _print_document(burnin_document(gpus, findings, problems))
     elif gpus.height:
         _print(gpus, findings)
     finish(problems, attention=bool(gpus["flagged"].any()) or gpus["r_mk_per_w"].has_nulls())
@@ -111,6 +112,16 @@ def _options(**given: Any) -> RunOptions:
         fault = error.errors()[0]
         flag = f"--{fault['loc'][0]}".replace("_", "-")
         raise typer.BadParameter(f"{fault['msg'].removeprefix('Value error, ')}.", param_hint=flag) from error
+
+
+def _print_document(document: dict[str, Any]) -> None:
+    """In parts, as the whole text of a large fleet would raise the peak of memory by a tenth."""
+    encode = json.JSONEncoder(allow_nan=False, default=str).encode
+    gpus = document.pop("gpus")
+    print(encode(document)[:-1], end=', "gpus": [')
+    for start in range(0, len(gpus), 1000):
+        print(", " * bool(start) + encode(gpus[start : start + 1000])[1:-1], end="")
+    print("]}")
 
 
 def _print(gpus: pl.DataFrame, findings: pl.DataFrame) -> None:
