@@ -123,6 +123,9 @@ def _parquet(path: Path, role: Role, options: RunOptions) -> Log:
     reading = Reading(layout_of(headers, role, options), options)
     wanted = table.select(**{name: pl.nth(place) for name, place in reading.layout.places.items()})
 
+    if any(kind.is_nested() for kind in wanted.collect_schema().dtypes()):
+        raise damaged
+
     def piece(start: int) -> Piece:
         try:
             found = reading.piece(wanted.slice(start, _PARQUET_PIECE).collect())

@@ -35,7 +35,15 @@ def json_pieces(text: str, role: Role, options: RunOptions, problems: list[Probl
             return list(_prometheus(documents, role, options))
         if role == "inlet":
             return _redfish(documents, options, problems)
-    except (KeyError, TypeError, ValueError, IndexError, AttributeError, pl.exceptions.PolarsError) as error:
+    except (
+        KeyError,
+        TypeError,
+        ValueError,
+        IndexError,
+        AttributeError,
+        OverflowError,
+        pl.exceptions.PolarsError,
+    ) as error:
         raise unreadable(
             "The JSON is not shaped as Prometheus or Redfish answers. Save the answer unchanged."
         ) from error

@@ -15,13 +15,16 @@ from portal.read.times import date_problem, parse_times
 Floats = NDArray[np.floating[Any]]
 
 _CLOCK = re.compile(r"\d{4}([-/])\d\d\1\d\d[ T]\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)?", re.ASCII)
+_LATEST_MS = 2.85e12  # in 2060
 _SECONDS = 19  # the length of 2026/10/05 09:14:00
 
 
 def log_times(stamps: pl.Series, dates: pl.Series | None, zone: str, date_order: str | None, header: str) -> Floats:
     """`dates` go before the stamps that are times of day."""
     if isinstance(stamps.dtype, pl.Datetime):
-        return _milliseconds(stamps if stamps.dtype.time_zone else _placed(stamps, zone))
+        times = _milliseconds(stamps if stamps.dtype.time_zone else _placed(stamps, zone))
+        times[(times < 0) | (times > _LATEST_MS)] = np.nan
+        return times
     if stamps.dtype != pl.String:
         stamps = stamps.cast(pl.String)
     if dates is not None:
@@ -45,7 +48,7 @@ def _epoch_times(stamps: pl.Series) -> Floats:
     counts = stamps.cast(pl.Float64, strict=False).to_numpy()
     times = np.full(len(counts), np.nan)
     for scale in (1e3, 1, 1e-3, 1e-6):
-        fits = (counts >= 1e12 / scale) & (counts < 2.85e12 / scale)
+        fits = (counts >= 1e12 / scale) & (counts < _LATEST_MS / scale)
         times[fits] = np.rint(counts[fits] * scale)
     return times
 
@@ -73,7 +76,8 @@ def _of_letters(letters: NDArray[np.uint8], form: re.Match[str], zone: str) -> F
         changed[1:] |= word[1:] != word[:-1]
     starts = np.flatnonzero(changed)
     seconds = letters.take(starts, axis=0)[:, :_SECONDS].copy()
-    if (seconds[:, 16] != ord(":")).any() or (seconds[:, 4] != ord(form[1])).any():
+    shape = np.frombuffer(re.sub(r"\d", "0", form[0][:_SECONDS]).encode(), np.uint8)
+    if (seconds - shape > np.where(shape == ord("0"), 9, 0).astype(np.uint8)).any():
         return np.nan
     seconds[:, 4] = seconds[:, 7] = ord("-")
     try:

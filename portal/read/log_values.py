@@ -37,6 +37,7 @@ NUMBERS: dict[str, pl.DataType] = {
     **dict.fromkeys(("t", *COUNTERS), pl.Float64()),
 }
 
+_LONGEST_S = 1e8  # a `t` of three years is a time of day, or a blank code
 _THERMAL_REASONS = 0x20 | 0x40
 # DCGM writes one of these, plus 0 to 3, for a 32-bit, floating and 64-bit reading that it does not have.
 _DCGM_BLANKS = (2_147_483_632, 140_737_488_355_328, 9_223_372_036_854_775_792)
@@ -96,8 +97,10 @@ class Reading:
             name: self._numbers(cells.get_column(name)) for name in self.layout.places if name in NUMBERS
         }
         if "t" in values:
-            values["t"] = np.rint(values["t"] * 1000)
-            values["t"][np.isinf(values["t"])] = np.nan
+            seconds = values["t"]
+            if len(seconds) and not -_LONGEST_S < seconds.min() <= seconds.max() < _LONGEST_S:
+                seconds = np.where(np.abs(seconds) < _LONGEST_S, seconds, np.nan)
+            values["t"] = np.rint(seconds * 1000)
         if "timestamp" in self.layout.places:
             zone = "UTC" if "timestamp" in self.layout.units else self.options.timezone or "UTC"
             dates, order = cells.get_column("date", default=None), self.options.date_order

@@ -258,6 +258,8 @@ BAD = {
     "endless line": (b"1," * 600_000, "file-too-large"),
     "damaged gzip": (b"\x1f\x8b" + b"x" * 99, "file-unreadable"),
     "damaged parquet": (b"PAR1" + b"x" * 99, "file-unreadable"),
+    "nested parquet": (parquet(table().with_columns(power_w=pl.struct("power_w"))), "file-unreadable"),
+    "endless time": (answer(series("DCGM_FI_DEV_GPU_TEMP", 65, [float("inf")])).encode(), "file-unreadable"),
     "damaged json": (answer()[:-9].encode(), "file-unreadable"),
     "deep json": (b'{"a":' * 9999, "file-unreadable"),
     "other json": (b'{"data": {"result": [3]}}', "file-unreadable"),
