@@ -100,7 +100,8 @@
   const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
   const toTrace = (name) => name && element("a", { href: `?${new URLSearchParams({ q: name })}` }, name);
   const toLot = ({ shard }) => (shard.page ? element("a", { href: shard.page }, shard.lot) : shard.lot);
-  const place = (row) => row.file && [row.file, row.sheet && `sheet ${row.sheet}`, row.row && `row\u00a0${row.row}`].filter(Boolean).join(", ");
+  const place = ({ file, sheet, row, column }) =>
+    file && [file, sheet && `sheet ${sheet}`, row && `row\u00a0${row}`, column && `column ${column}`].filter(Boolean).join(", ");
   const decimal = (value) => value?.toFixed(1).replace("-", "−");
   const specOf = (row) => row.shard.spec.find(([name]) => name === row.characteristic) ?? [row.characteristic, row.characteristic];
 
@@ -129,7 +130,7 @@
     ]],
     readings: ["Factory readings", [
       ["Of", (row) => row.serial ?? `lot ${row.lot}`], ["Characteristic", (row) => specOf(row)[1], ""], ["Location", (row) => row.location],
-      ["Reading", reading], ["Required", (row) => specOf(row)[2], ""], ["Status", (row) => status(row.status)],
+      ["Status", (row) => status(row.status)], ["Reading", reading], ["Required", (row) => specOf(row)[2], ""],
       ["Note", (row) => row.detail ?? (row.source === "buyer" ? "our own re-test" : null), "prose"], ["Source", place, "prose"],
     ]],
     mounts: ["Mounted", [

@@ -15,12 +15,12 @@ from portal.render import supplier_charts, supplier_words
 from portal.render.audience import Masthead, Page
 from portal.render.html import render
 from portal.render.pdf import Attachment, to_pdf
-from portal.render.supplier_rows import backing_rows
+from portal.render.supplier_rows import backing_rows, spend_rows
 from portal.score.books import Books
 from portal.score.closing import Accounts, Adjustment, Policy
 from portal.score.compare import Comparison
 from portal.score.evidence import Evidence
-from portal.score.money import purchases, unclaimed
+from portal.score.money import unclaimed
 from portal.score.period import Period
 from portal.score.points import MEASURES
 from portal.score.statement import Statement
@@ -96,7 +96,7 @@ def _more_rows(assessment: Assessment, books: Books) -> dict[str, pl.DataFrame]:
     units = lots.select(LOT).join(assessment.units, on=LOT, maintain_order="left_right")
     return {
         "characteristics": _characteristics(assessment, lots),
-        "spend": purchases(books).select(*LOT, "po", "received", "quantity", "unit_price", "amount", "currency", *ROW),
+        "spend": spend_rows(books),
         "unclaimed": unclaimed(books),
         "units": units.select(*UNIT, "shipped", "status", "failed", "lacking", "first_pass", *ROW),
     }

@@ -16,7 +16,7 @@ import polars as pl
 from polars import col
 
 from portal.assessment import Assessment
-from portal.model.tables import GENEALOGY, LOT, UNIT
+from portal.model.tables import CELL, GENEALOGY, LOT, UNIT
 from portal.model.units import pretty
 from portal.render.audience import Masthead, Page
 from portal.render.html import render
@@ -91,7 +91,7 @@ def _tables(assessment: Assessment) -> dict[str, pl.DataFrame]:
     return {
         "plates": assessment.units.select(*UNIT, "status", "shipped", *GENEALOGY).sort(UNIT),
         "readings": assessment.checks.select(
-            *(*UNIT, "characteristic", "location", "source", "bound", "status", "detail", "file", "sheet", "row"),
+            *(*UNIT, "characteristic", "location", "source", "bound", "status", "detail", *CELL),
             value=value,
             word=pl.when(col("value").is_null()).then(pl.coalesce("word", "text")),
         ).sort(*UNIT, "characteristic"),

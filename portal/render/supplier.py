@@ -19,12 +19,12 @@ from portal.render.names import Names
 from portal.render.pdf import Attachment, to_pdf
 from portal.render.process import part_process_views
 from portal.render.process_views import PartProcess
-from portal.render.supplier_rows import backing_rows
+from portal.render.supplier_rows import backing_rows, spend_rows
 from portal.render.workbook import Book
 from portal.score.closing import Accounts, Adjustment, Reckoning
 from portal.score.compare import Comparison
 from portal.score.evidence import Evidence
-from portal.score.money import Money
+from portal.score.money import Money, unclaimed
 from portal.score.period import ALL, Period
 from portal.score.points import MEASURES
 from portal.score.statement import Statement
@@ -46,10 +46,13 @@ class BuyersPart:
     """What a supplier's own copy lacks."""
 
     costs: Costs
+    spend: pl.DataFrame
+    unclaimed: pl.DataFrame
     rank: tuple[int, int] | None
     """Its place among those ranked on its part, and how many they are."""
     comparisons: tuple[Comparison, ...]
     supplier_names: dict[str, str]
+    supplier_pages: dict[str, str]
     closed: tuple[Closed, ...]
     adjustments: tuple[Adjustment, ...]
     refused: int
@@ -99,7 +102,7 @@ def supplier_views(assessment: Assessment, audience: Audience = BUYER, period: P
             lot_pages={lot: names.lot(supplier, lot) for lot in mentioned if names.has_lot(supplier, lot)},
             complaint_pages={number: names.complaint(number) for number in books.complaints["number"]},
             pdf=names.supplier(supplier, ".pdf") if audience.pdfs else None,
-            buyer=_buyers_part(assessment, accounts, reckoning, supplier) if audience.internal else None,
+            buyer=_buyers_part(assessment, accounts, reckoning, supplier, names) if audience.internal else None,
         )
     return views
 
@@ -116,19 +119,26 @@ def _accounts(assessment: Assessment, audience: Audience) -> Accounts:
 
 
 def _less_internal_costs(statement: Statement) -> Statement:
-    return replace(statement, cost=replace(statement.cost, unclaimed=Money(), cost_per_good=Money()))
+    return replace(statement, cost=replace(statement.cost, unclaimed=Money()))
 
 
-def _buyers_part(assessment: Assessment, accounts: Accounts, reckoning: Reckoning, supplier: str) -> BuyersPart:
+def _buyers_part(
+    assessment: Assessment, accounts: Accounts, reckoning: Reckoning, supplier: str, names: Names
+) -> BuyersPart:
     statements, ranks = reckoning.statements, reckoning.ranks
     rivals = sum(statements[other].part == statements[supplier].part for other in ranks)
     comparisons = tuple(c for c in reckoning.comparisons if supplier in c.suppliers and len(c.suppliers) > 1)
     refused = assessment.problems.filter(pl.col("supplier").fill_null(supplier) == supplier, severity="error")
+    books = reckoning.books.of_supplier(supplier)
+    compared = [other for comparison in comparisons for other in comparison.suppliers]
     return BuyersPart(
         costs=reckoning.policy.costs,
+        spend=spend_rows(books),
+        unclaimed=unclaimed(books),
         rank=(ranks[supplier], rivals) if supplier in ranks else None,
         comparisons=comparisons,
-        supplier_names={other: assessment.workspace.supplier_name(other) for c in comparisons for other in c.suppliers},
+        supplier_names={other: assessment.workspace.supplier_name(other) for other in compared},
+        supplier_pages={other: names.supplier(other) for other in compared},
         closed=tuple(
             Closed(closed.period, closed.closed_on, closed.statements[supplier])
             for closed in accounts.closed
@@ -143,7 +153,8 @@ def standing_alone(view: SupplierView) -> SupplierView:
     """The same scorecard for a folder of its own, with no site to link to."""
     path = view.page.path.rpartition("/")[2]
     page = replace(view.page, path=path, masthead=replace(view.page.masthead, internal=False))
-    return replace(view, page=page, lot_pages={}, complaint_pages={}, pdf=view.pdf and view.pdf.rpartition("/")[2])
+    pdf, buyer = view.pdf and view.pdf.rpartition("/")[2], view.buyer and replace(view.buyer, supplier_pages={})
+    return replace(view, page=page, lot_pages={}, complaint_pages={}, pdf=pdf, buyer=buyer)
 
 
 def supplier_html(view: SupplierView, *, pdf: bool = False) -> str:

@@ -6,9 +6,14 @@ import polars as pl
 
 from portal.model.tables import CELL, LOT, ROW, UNIT
 from portal.score.books import Books
+from portal.score.money import purchases
 
 # The buyer's machines, files and terms, which a supplier's copy leaves out.
 _INTERNAL = {"escapes": ("place", "run", "what", *ROW), "deliveries": tuple(ROW)}
+
+
+def spend_rows(books: Books) -> pl.DataFrame:
+    return purchases(books).select(*LOT, "po", "received", "quantity", "unit_price", "amount", "currency", *ROW)
 
 
 def backing_rows(books: Books, *, internal: bool = True) -> dict[str, pl.DataFrame]:

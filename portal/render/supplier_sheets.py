@@ -25,7 +25,6 @@ _SUMS = {
     "claimed_not_yet_upheld": "pending",
     "could_still_be_claimed": "unclaimed",
     "price_per_good_part": "price_per_good",
-    "per_good_part_with_losses": "cost_per_good",
 }
 _FORMATS = {
     **dict.fromkeys(("ppm", "ppm_upper_95"), COUNT),
@@ -95,7 +94,7 @@ def trend_table(trends: Mapping[str, Sequence[Point]]) -> pl.DataFrame:
 
 def costs_table(statements: Iterable[Statement], *, internal: bool = True) -> pl.DataFrame:
     """A row for each supplier and currency, so that no column invites a sum across currencies unawares."""
-    shown = {name: key for name, key in _SUMS.items() if internal or key not in ("unclaimed", "cost_per_good")}
+    shown = {name: key for name, key in _SUMS.items() if internal or key != "unclaimed"}
     rows = []
     for statement in statements:
         sums = [getattr(statement.cost, key) for key in shown.values()]

@@ -82,20 +82,13 @@ def _reworked(evidence: Evidence) -> pl.DataFrame:
     if a replacement arrived in between.
     """
     key = [*_CHECK, "source", "location"]
-    day = pl.col("tested_at").dt.convert_time_zone(evidence.workspace.settings.timezone).dt.date()
     failures = evidence.attempts.filter(pl.col("serial").is_not_null(), status="fail").select(key).unique()
-    history = evidence.attempts.join(failures, on=key, how="semi", nulls_equal=True).with_columns(day=day)
-    again = pl.col("kind").eq_missing("replacement")
-    dates = (
-        evidence.workspace.receipts.drop_nulls("received")
-        .group_by(LOT)
-        .agg(delivered=pl.col("received").filter(~again).max(), replaced=pl.col("received").filter(again).max())
-    )
+    history = evidence.attempts.join(failures, on=key, how="semi", nulls_equal=True).with_columns(day=_day(evidence))
     # While records outnumber the units received, the unit may still be at the factory.
     arrived = evidence.lots.filter(pl.sum_horizontal("passed", "failed", "incomplete") <= pl.col("quantity"))
     cutoff = pl.when(source="buyer").then(pl.col("replaced") - pl.duration(days=1)).otherwise("delivered")
     return (
-        history.join(dates.join(arrived, on=LOT, how="semi"), on=LOT)
+        history.join(_last_deliveries(evidence).join(arrived, on=LOT, how="semi"), on=LOT)
         .join(evidence.units.filter("shipped"), on=UNIT, how="semi")
         .filter(pl.col("day") <= cutoff)
         .sort("tested_at", "superseded", "attempt", descending=[False, True, False])
@@ -106,6 +99,35 @@ def _reworked(evidence: Evidence) -> pl.DataFrame:
         .sort(key)
         .with_columns(_READING, basis=pl.lit("reworked"))
         .pipe(_not_struck, evidence)
+    )
+
+
+def returned_units(evidence: Evidence) -> pl.DataFrame:
+    """Units that the factory tested before their lot's delivery, and again between that and a replacement."""
+    dates = _last_deliveries(evidence).drop_nulls()
+    before, since = pl.col("day") <= pl.col("delivered"), pl.col("day").is_between("delivered", "replaced", "right")
+    return (
+        evidence.attempts.select(*UNIT, "source", "tested_at")
+        .join(dates, on=LOT)
+        .filter(source="factory")
+        .with_columns(day=_day(evidence))
+        .group_by(UNIT)
+        .agg(returned=before.any() & since.any())
+        .filter("returned")
+        .join(evidence.units.filter("shipped", pl.col("status") != "incomplete"), on=UNIT, how="semi")
+    )
+
+
+def _day(evidence: Evidence) -> pl.Expr:
+    return pl.col("tested_at").dt.convert_time_zone(evidence.workspace.settings.timezone).dt.date()
+
+
+def _last_deliveries(evidence: Evidence) -> pl.DataFrame:
+    again = pl.col("kind").eq_missing("replacement")
+    return (
+        evidence.workspace.receipts.drop_nulls("received")
+        .group_by(LOT)
+        .agg(delivered=pl.col("received").filter(~again).max(), replaced=pl.col("received").filter(again).max())
     )
 
 

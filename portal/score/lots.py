@@ -8,7 +8,7 @@ from portal.ledger.standing import finding_marks
 from portal.model import tables
 from portal.model.tables import LOT, UNIT
 from portal.score.complaints import is_escape
-from portal.score.defects import critical_characteristics
+from portal.score.defects import critical_characteristics, returned_units
 from portal.score.evidence import Evidence
 
 ACCOUNTS: tables.Schema = {
@@ -104,19 +104,24 @@ def _with_counts(lots: pl.DataFrame, evidence: Evidence, defects: pl.DataFrame) 
     lots = _joined(lots, defects, lot_failures=pl.col("serial").null_count(), criticals=pl.col("critical").sum())
     first = pl.col("first_pass")
     lots = _joined(lots, evidence.units, first_pass=first.sum(), first_tested=first.count())
-    # A known defect whose record has gone is counted once, and a unit that came back reworked needs no second serial.
-    explained = pl.col("vanished") + pl.min_horizontal("mended", "replaced")
+    lots = _joined(lots, returned_units(evidence), returned=pl.len())
+    # A unit that went back to the factory and came again needs no second serial.
+    again = pl.min_horizontal(pl.max_horizontal("mended", "returned"), "replaced")
+    # A known defect whose record has gone is counted once.
+    explained = pl.col("vanished") + again
     judged = pl.sum_horizontal("passed", "failed", "blurred", "vanished")
     # Where the spec asks nothing of every unit, a full sample and the lot's own tests speak for those not tested.
-    short = pl.col("reasons").list.eval(pl.element().struct.field("code")).list.contains("sample-short")
-    owed = pl.col("every_unit") | short | (pl.col("evidence_missing") & (judged == 0))
+    reasons = pl.col("reasons").list.eval(pl.element().struct.field("code"))
+    owed = pl.col("every_unit") | reasons.list.contains("sample-short") | (pl.col("evidence_missing") & (judged == 0))
     lots = lots.with_columns(
         unexplained=pl.when(owed).then((pl.col("missing") - explained).clip(0)).otherwise(0),
-        recorded=pl.min_horizontal(pl.col("passed") + pl.col("failed"), "quantity"),
+        recorded=pl.min_horizontal(pl.col("passed") + pl.col("failed") + again, "quantity"),
         judged=pl.when(pl.col("replaced") > 0).then(pl.min_horizontal(judged, "new")).otherwise(judged),
     ).with_columns(unproven=pl.col("unexplained") + pl.col("incomplete") - pl.col("blurred"))
     good = (pl.col("new") - pl.col("defective") - pl.col("unproven")).clip(0)
-    return lots.with_columns(good=pl.when(pl.col("lot_failures") == 0).then(good).otherwise(0))
+    # Were a lot with no certificate good, to hide a failed one would lower the price per good part.
+    certified = (pl.col("lot_failures") == 0) & ~reasons.list.contains("lot-test-incomplete")
+    return lots.with_columns(good=pl.when(certified).then(good).otherwise(0))
 
 
 def _with_concessions(lots: pl.DataFrame, evidence: Evidence, defects: pl.DataFrame) -> pl.DataFrame:

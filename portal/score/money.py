@@ -61,8 +61,6 @@ class Cost:
     good_parts: int
     """Of the lots with a price."""
     price_per_good: Money
-    cost_per_good: Money
-    """With what was claimed and not recovered."""
 
     @property
     def currencies(self) -> set[str | None]:
@@ -78,8 +76,6 @@ def cost_of(books: Books) -> Cost:
     judged = paid.join(books.lots.filter("specified"), on=LOT, how="semi")
     priced = judged.filter(pl.col("amount").is_not_null().all().over(LOT))
     good = int(books.lots.join(priced, on=LOT, how="semi")["good"].sum())
-    outlay = priced.select("amount", "currency").rows()
-    lost = charged.select((pl.col("claimed") - pl.col("recovered").fill_null(0)).clip(0), "currency").rows()
 
     def summed(rows: pl.DataFrame, column: str) -> Money:
         return Money.of(rows.select(column, "currency").iter_rows(), costs)
@@ -92,8 +88,7 @@ def cost_of(books: Books) -> Cost:
         pending=summed(standing.filter(~pl.col("charged")), "claimed"),
         unclaimed=summed(unclaimed(books), "amount"),
         good_parts=good,
-        price_per_good=Money.of(outlay, costs).per(good),
-        cost_per_good=Money.of([*outlay, *lost], costs).per(good),
+        price_per_good=summed(priced, "amount").per(good),
     )
 
 
@@ -106,7 +101,7 @@ def purchases(books: Books) -> pl.DataFrame:
 def unclaimed(books: Books) -> pl.DataFrame:
     """What breaches of the spec have cost in lots that no complaint names, at the rates that a complaint uses."""
     rates, named = books.costs, books.complained
-    failures = books.defects.filter(~pl.col("mark").is_in(["struck", "conceded"]).fill_null(False))
+    failures = books.defects.filter(~pl.col("mark").is_in(["struck", "conceded"]).fill_null(False), basis="record")
     mounted = books.escapes.filter("charged")
     units = pl.concat([failures.drop_nulls("serial").select(UNIT), mounted.select(UNIT)])
     units = units.filter(pl.col("serial").is_null() | pl.struct(UNIT).is_first_distinct())

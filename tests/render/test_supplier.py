@@ -47,6 +47,9 @@ def test_the_page_shows_the_grade_its_arithmetic_and_what_is_disputed(assessment
         "7,000.0 / 100 = 70.0",
         "Leak critical disputed 1e-3 mbar*L/s records/acme/0.csv, row 33",
         "Defective PPM ≤ 1,000 PPM 20,833 PPM ■ Missed",
+        "L1 Defective units 1 100.00 EUR 100.00 EUR L1 Sorting 32 4.44 USD 142.08 USD",
+        "32 100.00 EUR 3,200.00 EUR receipts/receipts.csv, row 2",
+        "32 2026-05-01 2026-05-10 9 ■ Late H – 16 2026-07-10 2026-07-10 0 ● On time",
         "Within chance: too few lots",
         "&lt;b&gt;Acme&lt;/b&gt; &amp; Söhne",
     ):

@@ -19,7 +19,6 @@ def test_response_times_repeats_and_money(tmp_path):
     sums = [money.within("USD") for money in (cost.spend, cost.claimed, cost.agreed, cost.recovered, cost.unclaimed)]
     assert sums == [2000, 300, 150, 120, None]
     assert cost.price_per_good.within("USD") == pytest.approx(2000 / 17)
-    assert cost.cost_per_good.within("USD") == pytest.approx((2000 + 180) / 17)
 
 
 def test_a_withdrawn_complaint_counts_for_nothing(tmp_path):
@@ -49,6 +48,14 @@ def test_what_could_be_claimed_is_what_a_complaint_would_claim(tmp_path, particl
     complain(tmp_path, "L1")
     cost = statement(tmp_path).cost
     assert (cost.claimed.amounts, cost.unclaimed.amounts) == (((claim, "USD"),), ())
+
+
+@pytest.mark.parametrize(("certificate", "good"), [("L1,10", 8), ("L1,90", 4), ("", 4)])
+def test_to_hide_a_failed_certificate_makes_no_part_good(tmp_path, certificate, good):
+    spec = SPEC + '[characteristics.particle]\nunit = "um"\nmax = 50\nper = "lot"'
+    lots = [Lot(name, "....", price="100,USD") for name in ("L1", "L2")]
+    deliver(tmp_path, *lots, spec=spec, more={"records/acme/cert.csv": f"lot,particle (um)\nL2,10\n{certificate}\n"})
+    assert statement(tmp_path).cost.price_per_good.amounts == ((800 / good, "USD"),)
 
 
 PRICED = [Lot("L1", "..", price="100,USD"), Lot("L2", "..", price="95,eur", supplier="baltic")]
