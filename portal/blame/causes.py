@@ -85,11 +85,23 @@ def _contested(fleet: Fleet, cause: Cause, rivals: list[tuple[Group, float]]) ->
     owner = cause.group.kind.owner
     close = [group for group, loss in rivals if loss < TOLD_APART]
     others = [group for group in close if group.kind.owner != owner]
+    if not others and not cause.scattered:
+        others = list(_alike_where_recorded(fleet, cause))
     if owner == "supplier" and not others and fleet.host_count(cause.rows) < FEWEST_HOSTS:
         hosts = fleet.partitions[HOST]
         heated = np.bincount(hosts.codes[cause.rows], minlength=hosts.count + 1)[: hosts.count]
         others = [fleet.group(HOST, int(number)) for number in np.flatnonzero(heated > hosts.sizes / 2)]
     return replace(cause, rivals=others, kin=[group for group in close if group.kind.owner == owner])
+
+
+def _alike_where_recorded(fleet: Fleet, cause: Cause) -> Iterator[Group]:
+    """A plate whose TIM lot is blank is no evidence against that TIM lot, though the fit takes it for some."""
+    for kind, partition in fleet.kinds():
+        counts = np.bincount(partition.codes[cause.rows], minlength=partition.count + 1)
+        number, blank = int(counts[:-1].argmax()), counts[-1]
+        apart = (len(cause.rows) - blank - counts[number]) + (partition.sizes[number] - counts[number])
+        if kind.owner != cause.group.kind.owner and blank and apart < kind.fewest <= counts[number]:
+            yield fleet.group(kind, number)
 
 
 def _one_a_lot(fleet: Fleet, causes: list[Cause]) -> list[Cause]:

@@ -36,6 +36,7 @@ def scatters(fleet: Fleet, model: Model) -> list[tuple[Scatter, list[tuple[Group
     """Each with the rival groups that hold the same hot plates, and the log-likelihood that they would lose."""
     residuals = fleet.r - model.expected(fleet)
     z = (residuals - fit.host_offsets(fleet, residuals, model.noise)) / model.noise.plate
+    z[_perhaps_in_a_shift(fleet, model)] = 0
     groups = list(_suspects(fleet, model, z))
     sound = np.ones(fleet.size, bool)
     found = []
@@ -55,6 +56,16 @@ def scatters(fleet: Fleet, model: Model) -> list[tuple[Scatter, list[tuple[Group
         # With those groups set aside the rest of the fleet is a fairer yardstick, so the others are tried again.
         groups = [scatter.group for scatter in tested if sound[scatter.hot].mean() > 0.5]
     return found
+
+
+def _perhaps_in_a_shift(fleet: Fleet, model: Model) -> np.typing.NDArray[np.bool_]:
+    """Plates with a blank TIM lot on the hosts of a hot one, and the like."""
+    perhaps = np.zeros(fleet.size, bool)
+    for shift in model.shifts:
+        if shift.effect > 0 and shift.group.kind.owner == "assembly":
+            partition, hosts = fleet.partitions[shift.group.kind], fleet.hosts.codes
+            perhaps |= (partition.codes == partition.count) & np.isin(hosts, hosts[shift.group.rows])
+    return perhaps
 
 
 def _sound(z: Floats) -> Floats:
@@ -90,7 +101,8 @@ def _test(group: Group, model: Model, z: Floats, sound: np.typing.NDArray[np.boo
     """Holds "some of its plates are hot" against the model, which may give up the shifts that lie within the group."""
     rows, others = group.rows, sound.copy()
     others[rows] = False
-    bad_mounts = min(max((np.count_nonzero(z[others] > _PLAINLY_HOT) + 1) / (others.sum() + 50), BAD_MOUNT_RATE), 0.5)
+    seen = np.count_nonzero(z[others] > _PLAINLY_HOT)
+    bad_mounts = float(np.clip((seen + 2 * np.sqrt(seen) + 1) / (others.sum() + 50), BAD_MOUNT_RATE, 0.5))  # at worst
     cost = group.cost + (_LOT_COST if group.kind is LOT else _OTHER_COST)
     standing = np.log(_usual(z[rows], bad_mounts)).sum() + cost
     within = [(shift, mask * shift.effect / model.noise.plate) for shift, mask in _within(rows, model.shifts)]

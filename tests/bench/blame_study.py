@@ -81,7 +81,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("study", nargs="?", default="targets", choices=studies)
     parser.add_argument("--fleets", type=int, default=1800, help="fleets a row")
-    parser.add_argument("--seed", type=int, default=2026)
+    parser.add_argument("--seed", type=int, default=2027)
     parser.add_argument("--misses", action="store_true", help="print each fleet that went wrong")
     arguments = parser.parse_args()
     studies[arguments.study](arguments)

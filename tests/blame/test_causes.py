@@ -149,3 +149,15 @@ def test_a_run_number_that_each_lot_uses_afresh_blames_only_its_own_lot(lot):
     findings = explain(fleet(6 * (own & (SLOT % 3 == HOST % 3)), plate_lot=lots, joining_run=(SLOT - HOST) % 3))[1]
     assert findings.select("cause", "value").rows() == [("joining_run", "0")]
     assert [each["lot"] for each in findings["lots"][0]] == ([lot] if lot else [])
+
+
+def test_blank_tim_lots_do_not_turn_a_doubt_into_blame():
+    gpus = fleet(5 * (HOST < 4), tim_lot=pl.when(SLOT > 1).then(pl.format("X{}", HOST // 4)))
+    assert named(gpus) == [("undetermined", "lot L0 or TIM lot X0", "undetermined")]
+
+
+def test_hot_plates_with_a_blank_tim_lot_are_not_laid_on_their_plate_lot():
+    blank = (HOST < 24) & (SLOT == HOST % 8)
+    columns = {"supplier": pl.lit("maker"), "plate_lot": pl.format("L{}", HOST // 24)}
+    gpus = fleet(7 * (HOST % 3 == 0), hosts=72, tim_lot=pl.when(~blank).then("tim_lot"), **columns)
+    assert [finding for finding in named(gpus) if finding[0] != "lone"] == [("tim_lot", "T0", "assembly")]
