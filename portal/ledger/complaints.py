@@ -16,7 +16,7 @@ from portal.ledger.facts import Facts, find_supplier, invalid, root_of
 from portal.ledger.state import Complaint, Ledger, read_ledger
 from portal.ledger.store import sha256, writing
 from portal.ledger.veil import Veil
-from portal.model.numbers import listed
+from portal.model.numbers import counted, listed
 from portal.model.problems import Problem
 
 __all__ = ["Grievance", "amend", "close", "open_complaint", "respond"]
@@ -63,6 +63,11 @@ def _draft(
     response_due = grievance.response_due or facts.as_of + dt.timedelta(terms.response_days)
     containment_due = grievance.containment_due or min(response_due, facts.as_of + dt.timedelta(terms.containment_days))
     _not_before(facts.as_of, response_due, containment_due)
+    if containment_due > response_due:
+        invalid(f"Containment would be due after the answer, on {response_due}. Give a later --due too.")
+    received = [basis.quantity for basis in evidence.lots if basis.quantity]
+    if len(received) == len(evidence.lots) and (grievance.quantity or 0) > sum(received):
+        invalid(f"--quantity is more than the {counted(sum(received), 'unit')} received. Check it, and the lot.")
     if evidence.unread:
         mend = "If the cause is a setting of yours, withdraw the complaint; `portal assess` names it."
         problems.append(COMPLAINT_UNREAD(f"The complaint says that {listed(evidence.unread)} was refused. {mend}"))
@@ -95,7 +100,7 @@ def _draft(
         currency=_code(grievance.currency) or currency,
         containment_due=containment_due,
         response_due=response_due,
-        rma=grievance.rma,
+        rma=veil.optional(grievance.rma),
     )
     return request, problems
 

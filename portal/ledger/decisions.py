@@ -170,6 +170,9 @@ def _concession(facts: Facts, draft: Decision) -> Decision:
         if sound or found.is_empty():
             what = f"{listed(draft.characteristics)} on {listed(sound) or f'lot {draft.lot}'}"
             invalid(f"There is nothing to concede: no reading of {what} fails or is lacking.")
+        received = (draft.basis and draft.basis.quantity) or 0
+        if draft.quantity and draft.quantity < received and not found["serial"].count():
+            invalid(f"That test speaks for the whole lot. Concede all its units with --quantity {received}.")
     return draft.model_copy(update={"part": part, "since": since, "unit": _unit_of_limits(facts, draft, part)})
 
 

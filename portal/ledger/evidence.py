@@ -194,14 +194,15 @@ def _line(row: Row, spec: Spec, veil: Veil) -> Line:
         measured = veil.text(row["detail"] or row["why"] or measured)
     stated = row["stated_unit"] if row["stated_unit"] and row["stated_unit"] not in (row["text"] or "") else None
     return Line(
-        **{name: row[name] for name in ("lot", "serial", "characteristic", "location", "status", "source", "row")},
+        **{name: row[name] for name in ("lot", "serial", "characteristic", "status", "source", "row")},
+        location=veil.optional(row["location"]),
         # The place of a re-test is internal, and `Ledger.for_supplier` takes it out.
         **{n: row[n] if row["source"] == "buyer" else veil.optional(row[n]) for n in ("file", "sheet", "column")},
         label=spec.label(row["characteristic"]),
         critical=characteristic.critical,
         measured=measured,
         required=characteristic.requirement(row["location"]),
-        clause=characteristic.clause,
+        clause=veil.optional(characteristic.clause),
         value=None if row["bound"] else row["value"],
         unit=characteristic.unit,
         written=veil.optional(row["text"] and f"{row['text']} {stated or ''}".strip()),

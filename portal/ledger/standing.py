@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime as dt
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -62,6 +63,20 @@ class Standing:
     def disputed(self) -> bool:
         return any(ruling.decision.action == "dispute" for ruling in self.disputes)
 
+    def advice(self, next_action: str) -> str:
+        """A lot's next action, which knows nothing of the ledger, less the complaint that has been made since."""
+        for kind, asked in (("burnin:", " and open a complaint."), ("fail:", " and answers a complaint.")):
+            made = [
+                complaint
+                for complaint in self.complaints
+                if complaint.outcome != "withdrawn" and any(d.startswith(kind) for d in complaint.request.defects)
+            ]
+            if made:
+                waiting = listed([complaint.number for complaint in made if complaint.status == "open"])
+                verb = "follow up" if kind == "burnin:" else "answers"
+                next_action = next_action.replace(asked, f" and {verb} {waiting}." if waiting else ".")
+        return next_action
+
 
 def standings(ledger: Ledger, lots: pl.DataFrame, checks: pl.DataFrame) -> dict[LotKey, Standing]:
     """Only lots that the ledger speaks of. For the others use `Standing()`."""
@@ -100,7 +115,7 @@ def marks(ledger: Ledger, lots: pl.DataFrame, checks: pl.DataFrame) -> pl.DataFr
     for row in (
         checks.filter(pl.col("status") != "pass", pl.col("shipped").fill_null(True))
         .filter(pl.col("supplier").is_in({d.supplier for d in ledger.decisions}))
-        .join(lots.select(*tables.LOT, "part", "received"), on=tables.LOT)
+        .join(lots.select(*tables.LOT, "part", "received", "quantity"), on=tables.LOT)
         # A concession by quantity is used up in order of receipt, on failures first.
         .sort("received", "lot", "status", "serial", "characteristic", nulls_last=True)
         .iter_rows(named=True)
@@ -200,7 +215,8 @@ def _conceded(
     concession: Decision, serials: Iterable[str], rows: Iterable[Row], gone: set[tuple[str, str | None, str]]
 ) -> Iterable[Row]:
     named = set(serials)
-    units: set[tuple[str, str | None]] = set()
+    covered: dict[str, set[str | None]] = defaultdict(set)
+    left = concession.quantity or math.inf
     for row in rows:
         unit = row["lot"], row["serial"]
         if (
@@ -209,8 +225,12 @@ def _conceded(
             or not _within(concession, row)
         ):
             continue
-        if concession.quantity is None or unit in units or len(units) < concession.quantity:
-            units.add(unit)
+        # A test of the whole lot speaks for all its units, so they must all fit into the quantity.
+        of_lot = covered[row["lot"]]
+        more = 0 if of_lot & {row["serial"], None} else 1 if row["serial"] else (row["quantity"] or 1) - len(of_lot)
+        if more <= left:
+            left -= more
+            of_lot.add(row["serial"])
             yield row
 
 

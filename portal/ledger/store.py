@@ -12,7 +12,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from portal.ledger.codes import LEDGER_DAMAGED, LEDGER_NEWER, LEDGER_UNAVAILABLE
+from portal.ledger.codes import LEDGER_DAMAGED, LEDGER_NEWER, LEDGER_UNAVAILABLE, REQUEST_INVALID
 from portal.ledger.entries import KINDS, Entry
 from portal.model.problems import Refused
 
@@ -48,7 +48,13 @@ class Store:
 
     def append(self, entry: Entry) -> None:
         kind = next(name for name, model in KINDS.items() if type(entry) is model)
-        body = entry.model_dump_json(exclude_defaults=True)
+        try:
+            body = entry.model_dump_json(exclude_defaults=True)
+        except ValueError as error:
+            message = (
+                "Some of the text is not UTF-8, so nothing was recorded. Set the terminal to UTF-8 and type it again."
+            )
+            raise Refused(REQUEST_INVALID(message)) from error
         # An entry that could not be read back would lock everybody out for good.
         KINDS[kind].model_validate_json(body)
         last = self._database.execute("SELECT chain FROM entries ORDER BY id DESC LIMIT 1").fetchone()

@@ -12,6 +12,7 @@ import polars as pl
 from polars import col
 
 from portal.ledger.facts import Facts
+from portal.model.settings import Profile
 from portal.model.tables import GENEALOGY
 
 # The column that holds a name of the buyer's, and what its pseudonym starts with.
@@ -32,6 +33,11 @@ _STAND_INS = {
 }
 _LOTS_AND_SERIALS = ("lot", "plate_lot", "serial", "plate_serial", "po")
 _WORD_START = re.compile(r"(?<![^\W_])\S")
+_LEGAL_FORM = re.compile(
+    r"([ ,&]+(inc|corp|corporation|co|company|llc|ltd|limited|plc|pte|pty|gmbh|ag|kg|se|ab|oy|as|[bn]\.?v|k\.?k"
+    r"|s\.?a|s\.?p\.?a|s\.?r\.?l|sdn|bhd)\.?)+$",
+    re.IGNORECASE,
+)
 _GOES_ON = re.compile(r"[-./:]\d|\d[-./:]")
 Name = tuple[str, str]  # its kind, and how it is spelled
 
@@ -127,19 +133,30 @@ class Veil:
             yield from (("withheld", name) for name in _distinct(others, _LOTS_AND_SERIALS))
             yield from (("supplier", name) for name in _distinct(others, ["supplier"]))
         for key, profile in workspace.profiles.items():
-            yield from (("supplier", name) for name in (key, profile.name, profile.email, *profile.ids) if name)
+            yield from (("supplier", name) for name in _names_of(key, profile))
 
     def _own_names(self) -> Iterator[str]:
         workspace = self.facts.workspace
-        # Not the serials of re-tests: the buyer's sheet may hold rows of other suppliers' plates.
         factory = workspace.records.filter(source="factory")
         for frame in (self.facts.lots, factory, workspace.receipts, workspace.inventory, workspace.field_failures):
             yield from _distinct(self.own(frame), (*_LOTS_AND_SERIALS, *GENEALOGY, "part"))
+        # Suppliers reuse serials, but the buyer's re-tests may also hold rows of another's plates. A re-tested plate
+        # can be this supplier's only where the factory's records leave room for it in the lot.
+        recorded = self.own(factory).filter(col("shipped").fill_null(True), ~col("superseded")).drop_nulls("serial")
+        counts = self.own(self.facts.lots).join(recorded.group_by("lot").agg(n=col("serial").n_unique()), "lot", "left")
+        short = counts.filter(col("quantity") > col("n").fill_null(0))
+        yield from _distinct(self.own(workspace.records).join(short, on="lot", how="semi"), ["serial"])
         yield from filter(None, (self.supplier, workspace.settings.buyer))
         if profile := workspace.profiles.get(self.supplier):
-            yield from filter(None, (profile.name, profile.email, *profile.ids, *profile.columns.values()))
+            yield from filter(None, (*_names_of(self.supplier, profile), *profile.columns.values()))
         for spec in workspace.specs.values():
             yield from (word for name in spec.units() for word in (name, spec.label(name)))
+
+
+def _names_of(supplier: str, profile: Profile) -> Iterator[str]:
+    """People write Nordwerk for Nordwerk GmbH."""
+    short = _LEGAL_FORM.sub("", profile.name or "")
+    yield from filter(None, (supplier, profile.name, short, profile.email, *profile.ids))
 
 
 def _distinct(frame: pl.DataFrame, columns: Collection[str]) -> list[str]:

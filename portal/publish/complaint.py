@@ -8,6 +8,7 @@ import re
 from collections.abc import Mapping
 from email.message import EmailMessage
 from email.policy import SMTP
+from email.utils import getaddresses
 from pathlib import Path, PurePosixPath
 
 from portal.ledger.attachments import thaw
@@ -26,6 +27,7 @@ from portal.workspace.contents import Workspace
 from portal.workspace.setup import load_settings
 
 _XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+_ADDRESS = re.compile(r"[\w+'&-]+(\.[\w+'&-]+)*@[\w-]+(\.[\w-]+)*", re.ASCII)
 
 
 def write_documents(
@@ -63,8 +65,8 @@ def mail_draft(complaint: Complaint, files: Mapping[str, bytes]) -> bytes:
     request = complaint.request
     mail = EmailMessage(SMTP)
     headers = {
-        "From": request.contact,
-        "To": request.to,
+        "From": _addresses(request.contact),
+        "To": _addresses(request.to),
         "Subject": f"{complaint.number}: {request.subject}, lot {listed(complaint.lots, 3)}",
         "X-Unsent": "1",  # Outlook then opens it for sending, not as mail received
     }
@@ -80,6 +82,12 @@ def mail_draft(complaint: Complaint, files: Mapping[str, bytes]) -> bytes:
     return mail.as_bytes()
 
 
+def _addresses(typed: str | None) -> str:
+    """Those that are well formed; Outlook parts them with semicolons. The draft's reader fills in any other."""
+    found = (address for _, address in getaddresses([(typed or "").replace(";", ",")]))
+    return ", ".join(filter(_ADDRESS.fullmatch, found))
+
+
 def _letter(complaint: Complaint) -> str:
     request = complaint.request
     order = f" on order {listed(request.orders)}" if request.orders else ""
@@ -93,7 +101,7 @@ def _letter(complaint: Complaint) -> str:
         request.description,
         f"Please contain the problem by {complaint.containment_due}, and send us the root cause and your corrective "
         f"action by {complaint.response_due}. Use the attached 8D form or your own report.",
-        cost and f"We claim {cost}.",
+        cost and f"We claim {cost}{'' if complaint.currency else ', in the currency of the order'}.",
         complaint.rma and f"The return number is {complaint.rma}.",
         "The attached request lists the containment and the records that we ask for. The workbook holds the evidence.",
         f"Kind regards\n{request.buyer or ''} Supplier quality".replace("\n ", "\n"),

@@ -51,8 +51,14 @@ class Verification:
             "verdicts": f"the factory verdicts of {lots} follow from the pack's records and specs",
             "ledger": "this pack was published from this workspace",
         }
-        others = {False: "FAILED", None: "not checked; only the buyer's workspace can show who wrote the pack"}
-        lines = (f"  {name.capitalize():9} {others.get(ok) or held[name]}" for name, ok in self.checks.items())
+        unmade = {
+            "verdicts": "not checked; the manifest says that no lot can be worked out from the pack",
+            "ledger": "not checked; only the buyer's workspace can show who wrote the pack",
+        }
+        said = {
+            name: held[name] if ok else unmade[name] if ok is None else "FAILED" for name, ok in self.checks.items()
+        }
+        lines = (f"  {name.capitalize():9} {text}" for name, text in said.items())
         title = f"Pack {manifest.issue} for {manifest.supplier}, as of {manifest.as_of}"
         return "\n".join([f"{title}, {'verifies' if self.verified else 'does not verify'}.", *lines])
 
@@ -64,8 +70,7 @@ def verify(path: Path, root: Path) -> Verification:
             members = _members(archive)
             manifest, digest = _manifest(archive, members)
             altered = list(_altered(archive, members, manifest))
-            evidence = ((name, archive.read(member)) for name, member in members.items() if _EVIDENCE.fullmatch(name))
-            differing = list(_differing(manifest, rejudge(evidence, manifest.as_of)))
+            differing = _judged_again(archive, members, manifest)
     except Refused as refusal:
         raise Refused(*(replace(p, file=p.file or str(path)) for p in refusal.problems)) from refusal
     except OSError as error:
@@ -75,6 +80,8 @@ def verify(path: Path, root: Path) -> Verification:
     recorded = list(_against_ledger(manifest, digest, root)) if (root / store.NAME).exists() else None
     found = {"files": altered, "verdicts": differing, "ledger": recorded}
     checks = {name: None if of is None else all(p.severity != "error" for p in of) for name, of in found.items()}
+    if checks["verdicts"] and manifest.lots and not any(lot.checkable for lot in manifest.lots):
+        checks["verdicts"] = None
     return Verification(manifest, checks, [*altered, *differing, *(recorded or ())])
 
 
@@ -131,6 +138,16 @@ def _altered(archive: zipfile.ZipFile, members: dict[str, zipfile.ZipInfo], mani
         else:
             continue
         yield codes.PACK_ALTERED(f"The file {cause}. Ask for the pack again.", file=name)
+
+
+def _judged_again(archive: zipfile.ZipFile, members: dict[str, zipfile.ZipInfo], manifest: Manifest) -> list[Problem]:
+    evidence = ((name, archive.read(member)) for name, member in members.items() if _EVIDENCE.fullmatch(name))
+    try:
+        return list(_differing(manifest, rejudge(evidence, manifest.as_of)))
+    except Refused as refusal:
+        # Its own mend would have the reader edit the pack.
+        message = "The file cannot be read, so no verdict can be worked out. Ask for the pack again."
+        return [codes.PACK_VERDICT_DIFFERS(message, file=refusal.problems[0].file)]
 
 
 def _differing(manifest: Manifest, found: dict[str, Outcome]) -> Iterator[Problem]:

@@ -225,3 +225,10 @@ def test_a_wrong_request_is_explained_and_records_nothing(root, cli, arguments, 
     opened(root)
     assert says in runner(cli, root)("complaint", *arguments, status=4)["problems"][0]["message"]
     assert len(read_ledger(root).entries) == 1
+
+
+def test_terms_that_cannot_be_true_are_refused(root):
+    with pytest.raises(Refused, match="more than the 8 units received"):
+        opened(root, "L3", defect="dents", quantity=9)
+    with pytest.raises(Refused, match="Containment would be due after the answer"):
+        opened(root, "L1", containment_due=later(30))

@@ -1,10 +1,12 @@
+from dataclasses import replace
+
 import pytest
 
 from portal.ledger.decisions import Proposal, decide
 from portal.ledger.standing import marks, standings
 from portal.ledger.state import read_ledger
 from portal.model.problems import Refused
-from tests.ledger.deliveries import HEADER, L1, factory, facts, fleet, later, runner
+from tests.ledger.deliveries import HEADER, L1, SPEC, factory, facts, fleet, later, runner
 from tests.workspaces import write
 
 FLATNESS = {"characteristics": ["flatness"]}
@@ -61,6 +63,23 @@ def test_a_concession_leaves_the_sorting_of_the_lot_standing(root):
 def test_a_concession_covers_no_more_than_its_bounds(root, bounds, covered):
     record(root, "concession", **bounds, **FLATNESS)
     assert marked(root) == dict.fromkeys(covered, "conceded")
+
+
+def test_a_test_of_the_whole_lot_uses_up_a_concession_by_all_its_units(root):
+    particles = "[characteristics.particle]\nunit = 'um'\nmax = 100\nper = 'lot'\n"
+    flush = "lot,particle (um)\nL1,120\nL2,120\nL3,120\n"
+    now = facts(write(root, {"specs/a.toml": SPEC + particles, "records/acme/flush.csv": flush}))
+    concession = Proposal("concession", "acme", None, "x", characteristics=["particle"], quantity=13, since=later(-99))
+    with pytest.raises(Refused, match="--quantity 32"):
+        decide(now, replace(concession, lot="L2"))
+    decide(now, concession)
+    assert marks(read_ledger(root), now.lots, now.checks)["lot"].to_list() == ["L1", "L3"]  # of 5, 32 and 8 units
+
+
+def test_text_that_cannot_be_stored_is_refused(root):
+    with pytest.raises(Refused, match="not UTF-8"):
+        record(root, "sort", note="Gr\udcfcn")
+    assert read_ledger(root).entries == ()
 
 
 def test_a_concession_is_not_used_up_by_units_that_were_sent_away(root):

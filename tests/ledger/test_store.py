@@ -2,6 +2,7 @@ import datetime as dt
 import json
 import os
 import random
+import re
 import resource
 import shutil
 import signal
@@ -36,6 +37,18 @@ while True:
         ledger.freeze([content])
         print(flush=True)
 """
+# Twenty processes that share their imports. They are forked before Polars has run.
+TWENTY = """
+import os, portal.ledger.decisions, portal.pipeline
+from portal.cli.main import app
+from portal.model.units import conversion
+conversion("mm", "um")
+for _ in range(20):
+    if not os.fork():
+        app()
+for _ in range(20):
+    os.wait()
+"""
 PORTAL = (sys.executable, "-m", "portal")
 
 
@@ -50,11 +63,10 @@ def sql(root, statement):
 
 
 def test_twenty_commands_at_once_give_twenty_numbers(root):
-    command = [*PORTAL, "-C", root, "decide", "acme", "L1", "--action", "sort", "--why", "x", "--json"]
+    command = [sys.executable, "-c", TWENTY, "-C", root, "decide", "acme", "L1", "--action", "sort", "--why", "x"]
     environment = os.environ | {"POLARS_MAX_THREADS": "1"}
-    running = [subprocess.Popen(command, stdout=subprocess.PIPE, env=environment) for _ in range(20)]
-    numbers = [json.loads(process.communicate()[0])["decisions"][0]["number"] for process in running]
-    assert sorted(numbers) == [f"D-{n:04d}" for n in range(1, 21)]
+    printed = subprocess.run(command, capture_output=True, text=True, env=environment, timeout=600).stdout
+    assert sorted(re.findall(r"D-\d+", printed)) == [f"D-{n:04d}" for n in range(1, 21)]
     assert len(read_ledger(root).entries) == 20
 
 

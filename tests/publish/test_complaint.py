@@ -6,11 +6,13 @@ import shutil
 import openpyxl
 import pypdf
 import pytest
+from PIL import Image
 
 from portal.ledger.complaints import Grievance, open_complaint
-from portal.ledger.state import read_ledger
+from portal.ledger.state import Complaint, read_ledger
 from portal.publish.complaint import mail_draft
-from portal.render.complaint import complaint_html, complaint_views
+from portal.render.audience import Masthead
+from portal.render.complaint import complaint_html, complaint_pdf, complaint_view, complaint_views
 from portal.render.complaint_forms import response_form
 from portal.render.complaint_workbook import evidence_workbook
 from tests.ledger.deliveries import HEADER, factory, facts, fill, later, runner
@@ -67,6 +69,26 @@ def test_text_stays_text(tmp_path):
     cells = openpyxl.load_workbook(io.BytesIO(evidence_workbook(complaint)))["Readings"]["A"]
     assert [cell.data_type for cell in cells if cell.value == "=1+1"] == ["s"]
     assert "Bcc" not in email.message_from_bytes(mail_draft(complaint, {}))
+
+
+@pytest.mark.parametrize(
+    ("typed", "to"),
+    [("quality@", None), ("Quality <q@acme.example>; b@acme.example", "q@acme.example, b@acme.example")],
+)
+def test_the_draft_goes_to_the_addresses_that_are_well_formed(root, typed, to):
+    request = read_ledger(root).complaint("1").request.model_copy(update={"to": typed, "currency": None})
+    mail = email.message_from_bytes(mail_draft(Complaint(request), {}), policy=email.policy.default)
+    assert mail["To"] == to
+    assert "We claim 540.00, in the currency of the order." in mail.get_content()
+
+
+def test_a_photo_is_embedded_as_pdf_a_allows(tmp_path):
+    Image.new("RGB", (40, 30), "red").save(tmp_path / "box.png")
+    grievance = Grievance(defect="dents", photos=[tmp_path / "box.png"])
+    complaint, _ = open_complaint(facts(factory(tmp_path)), "acme", "L3", grievance)
+    pdf = pypdf.PdfReader(io.BytesIO(complaint_pdf(complaint_view(complaint, tmp_path, Masthead()), [])))
+    images = [image.indirect_reference.get_object() for page in pdf.pages for image in page.images]
+    assert [image["/Interpolate"].value for image in images] == [False]
 
 
 def test_a_filled_form_is_read_and_kept(root, respond):

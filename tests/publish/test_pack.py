@@ -11,6 +11,7 @@ import pypdf
 import pytest
 from pypdf.generic import StreamObject
 
+from portal.ledger.complaints import Grievance, open_complaint
 from portal.ledger.state import read_ledger
 from portal.ledger.veil import Veil
 from portal.publish import complaint, pack_pages
@@ -223,6 +224,28 @@ def test_a_file_that_is_not_as_the_supplier_sent_it_stays_with_the_buyer(tmp_pat
     assert codes(told["problems"])[:4] == ["lot-withheld", "file-withheld", "file-withheld", "pack-unchecked"]
     assert {lot["lot"]: lot["checkable"] for lot in told["lots"]} == {"L1": True, "L2": True, "L3": False}
     assert found((tmp_path / "pack.zip").read_bytes(), MARKERS) == set()
+
+
+def test_a_retested_plate_with_no_record_keeps_a_serial_that_another_supplier_uses_too(tmp_path):
+    retests = "serial,lot,flatness (um),location\nZSER-1,L3,40,as zorblax\nZSER-72,L2,41,\n"
+    files = {"records/acme/L3.csv": sound("C-", "L3", 7), "incoming/acme/a.csv": retests}
+    write(factory(tmp_path), files | {"suppliers/zorblax.toml": 'name = "Quuxite Co., Ltd."'})
+    now = facts(tmp_path)
+    request = open_complaint(now, "acme", "L3", Grievance(characteristics=["flatness"], rma="Quuxite 7"))[0].request
+    assert [(line.serial, line.location) for line in request.lines if line.status == "fail"] == [
+        ("ZSER-1", "as [another supplier]")
+    ]
+    assert request.rma == "[another supplier] 7"
+    # Every plate of L2 has a record, so this one is not acme's.
+    assert Veil(now, "acme", b"").text("ZSER-72").startswith("withheld-")
+
+
+def test_a_scorecard_does_not_ask_for_a_complaint_that_has_been_made(story):
+    assert "open a complaint" in facts(story.root).lots.filter(supplier="acme", lot="L2")["next_action"].item()
+    pages = {lot: story.files[f"lots/acme/{lot}.html"].decode() for lot in ("L1", "L2")}
+    assert "Hold lot L2 and follow up SCAR-0002." in pages["L2"]
+    assert "Replaces the failed units." in pages["L1"]
+    assert not found(story.files["lots/acme/L2.xlsx"], ["open a complaint"])
 
 
 def test_odd_names_stay_inside_the_pack(tmp_path, publish):

@@ -69,6 +69,19 @@ def test_a_verdict_that_does_not_follow_is_caught_though_the_hashes_fit(files, c
     assert (told["checks"]["files"], set(codes(told["problems"]))) == (True, {"pack-verdict-differs"})
 
 
+def test_a_change_that_stops_the_judging_is_still_told_as_a_change(files, check):
+    told = check(files | {"portal.toml": b"timezone = ("})
+    assert [(problem["code"], problem["file"]) for problem in told["problems"]] == [
+        ("pack-altered", "portal.toml"),
+        ("pack-verdict-differs", "portal.toml"),
+    ]
+
+
+def test_verdicts_of_which_none_was_checked_are_not_said_to_hold(files, check):
+    excused = files["manifest.json"].replace(b'"checkable": true', b'"checkable": false')
+    assert check(files | {"manifest.json": excused}, status=0)["checks"]["verdicts"] is None
+
+
 def test_only_the_ledger_catches_a_forgery_that_agrees_with_itself(files, check, tmp_path):
     forged = files | {"index.html": b"Grade A"}
     assert check(dict(forged), rehash=True, status=0)["checks"]["ledger"] is None
@@ -85,7 +98,6 @@ def test_only_the_ledger_catches_a_forgery_that_agrees_with_itself(files, check,
         ({"manifest.json": b"[" * 100_000}, "pack-unreadable"),
         ({"records/../../out.csv": b""}, "pack-unreadable"),
         ({"records/acme": b""}, "pack-unreadable"),
-        ({"portal.toml": b"timezone = 5"}, "key-invalid"),
     ],
 )
 def test_what_is_no_pack_is_refused(files, check, changes, code):
