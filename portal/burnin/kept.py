@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+
 import polars as pl
 
 from portal.burnin import codes
@@ -43,11 +45,12 @@ def to_keep(reduced: Reduced) -> cache.Result:
 def still_good(kept: cache.Result, site: Site) -> Reduced | None:
     """The inventory changes with every reseat. A log is read again only if that bears on one of its own GPUs."""
     frames, problems = kept
-    gpus = []
+    gpus, host_of = [], functools.cache(site.host_of)
     for row in frames["gpus"].iter_rows(named=True):
         names = Names._make(row[name] for name in _NAMES)
         span = None if row["first_ms"] is None else (row["first_ms"], row["last_ms"])
-        if (place := site.place(names, row["file_host"], span)).bearing != row["bearing"]:
+        place = site.place(names, row["file_host"], span)
+        if (place.bearing, host_of(row["file"])) != (row["bearing"], row["file_host"]):
             return None
         fault = (_CODES[row["code"]], row["why"]) if row["code"] else None
         result = Result(**{name: row[name] for name in _FIGURES}, fault=fault, notes=[*filter(None, [row["notes"]])])

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from portal.burnin import codes
-from portal.burnin.identity import Gpu, Mark, best_mark, gpus_of, host_of_file, is_named, marks, stray_lines
+from portal.burnin.identity import Gpu, Mark, best_mark, gpus_of, is_named, marks, stray_lines
 from portal.burnin.inlet import Fault, Sensor
 from portal.burnin.site import Place, Site, Span
 from portal.burnin.steady import Result, Track, measure, ready, track_of
@@ -74,7 +74,7 @@ class _Early:
     _seen: set[Mark] = field(default_factory=set)
 
     def __call__(self, ended: dict[Names, list[Samples]]) -> None:
-        host = host_of_file(self.file)
+        host = self.site.host_of(self.file)
         gpus = gpus_of([Gpu(names, parts, self.file, host) for names, parts in ended.items()])
         self.check(gpus)
         if not all(is_named(gpu.names) for gpu in gpus):
@@ -93,7 +93,7 @@ def _reduce(job: Job, site: Site, runner: Runner, early: _Early | None) -> Reduc
     stated: list[Gpu] = []
     for path, name in job:
         tracks = read_tracks(path, name, "log", site.options, runner, early)
-        host = None if tracks.is_results else host_of_file(name)
+        host = None if tracks.is_results else site.host_of(name)
         found = [Gpu(names, parts, name, host) for names, parts in tracks.parts.items()]
         for stray in stray_lines(found, every=tracks.is_results):
             found = [gpu for gpu in found if gpu is not stray]

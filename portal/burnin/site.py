@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 import numpy as np
 
+from portal.burnin.identity import host_of_file
 from portal.burnin.inlet import Fault, Inlets, Sensor
 from portal.burnin.mounts import Limits, Mount, Mounts
 from portal.burnin.steady import Rule
@@ -50,6 +52,15 @@ class Site:
     @property
     def started_ms(self) -> float | None:
         return self.period[0] if self.period and self.period[0] == self.period[1] else None
+
+    def host_of(self, file: str) -> str | None:
+        """That of gpu_<host>.csv, else a known host that the file or its folder is named for."""
+        if host := host_of_file(file):
+            return host
+        path = PurePosixPath(file)
+        stem = path.name.partition(".")[0]
+        names = (stem, stem.partition("_")[2], path.parent.name)
+        return next(filter(None, (self.mounts.hosts.find_start(n) or self.inlets.host_named(n) for n in names)), None)
 
     def place(self, names: Names, file_host: str | None, span: Span | None) -> Place:
         """What has no time of its own is looked up at the end of the period, so a plate mounted that day counts."""

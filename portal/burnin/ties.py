@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
+from pathlib import PurePosixPath
 
 import polars as pl
 from polars import col
@@ -77,6 +78,7 @@ def tie(gpus: list[Measured], mounts: Mounts) -> tuple[list[Entry], list[Problem
     gpus = _each_once(gpus)
     serials = Counter((gpu.names.gpu_serial, gpu.ready) for gpu in gpus)
     entries = [_entry(gpu, serials[gpu.names.gpu_serial, gpu.ready] > 1, bool(mounts.all)) for gpu in gpus]
+    _name_hosts_by_file([(gpu, entry) for gpu, entry in zip(gpus, entries, strict=True) if not entry.host])
     claims: dict[object, list[tuple[Measured, Entry]]] = defaultdict(list)
     for gpu, entry in zip(gpus, entries, strict=True):
         claims[entry.mount.row if entry.mount else best_mark(gpu.names, entry.host or gpu.file)].append((gpu, entry))
@@ -88,6 +90,15 @@ def tie(gpus: list[Measured], mounts: Mounts) -> tuple[list[Entry], list[Problem
         message = f"The ready result of {_which(overruled)} is not used, as the run has its samples."
         problems.append(codes.RESULT_OVERRULED(message, file=first.file))
     return entries, problems
+
+
+def _name_hosts_by_file(hostless: list[tuple[Measured, Entry]]) -> None:
+    """Each of several logs has its own GPU 0."""
+    indexed = [(g.file, e) for g, e in hostless if not (g.ready or g.names.gpu_uuid or g.names.gpu_serial)]
+    stems = {file: PurePosixPath(file).stem for file, _ in indexed}
+    distinct = len(set(stems.values())) == len(stems)
+    for file, entry in indexed if len(stems) > 1 else ():
+        entry.host = stems[file] if distinct else file
 
 
 def _each_once(gpus: list[Measured]) -> list[Measured]:

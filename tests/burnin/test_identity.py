@@ -60,6 +60,18 @@ def test_an_index_is_its_hosts(burnin):
     assert (found.each("host"), found.each()) == (["n1", "n2"], [50, 60])
 
 
+@pytest.mark.parametrize("name", ["{}.csv", "{}/smi.csv", "dmon_{}.txt", "{}_20261005.csv"])
+def test_a_log_or_its_folder_may_be_named_for_a_known_host(burnin, name):
+    logs = {name.format(host): smi({"0": 65}) for host in ("n1", "n2")}
+    found = burnin(logs | {"inlet.csv": inlet({"n1": 30, "n2": 37}, "host")})
+    assert (found.each("host"), found.each()) == (["n1", "n2"], [50, 40])
+
+
+def test_logs_of_unknown_hosts_keep_their_own_gpu_0(burnin):
+    found = burnin({"a.csv": smi({"0": 65}), "b.csv": smi({"0": 72})}, *AT_30)
+    assert (found.each("host"), found.each()) == (["a", "b"], [50, 60])
+
+
 @pytest.mark.parametrize("second", ["gpu_n1.csv.1", "gpu_n1_part2.csv", "later/gpu_n1.csv"])
 def test_rotated_logs_are_one_track(burnin, second):
     found = burnin({"gpu_n1.csv": smi({"S1": 65}), second: smi({"S1": 65}, start=LATER)}, *AT_30)
