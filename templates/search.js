@@ -188,7 +188,7 @@
 
   async function search(query) {
     const { exact, entries } = await find(query);
-    if (!entries.length) return [`Nothing is called “${query}”. Try a part of the name.`, []];
+    if (!entries.length) return [`No serial, GPU, host, lot or run is called “${query}”. Try a part of the name.`, []];
     if (exact || entries.length === 1) {
       const sections = await Promise.all(entries.map(async (entry) => section(entry, await trace(entry))));
       return [`${exact ? "Found" : "The only match for"} “${query}”${entries.length > 1 ? `, ${entries.length} times` : ""}.`, sections];

@@ -44,7 +44,10 @@ def build_and_report(
     with refusals(as_json), progress() as report:
         built = build_site(root, as_of, pdfs=not no_pdf, workers=jobs, progress=report)
     # Notes would be printed again by every nightly build, so they stay on their page.
-    print_problems([problem for problem in built.problems if problem.severity != "note"])
+    urgent = [problem for problem in built.problems if problem.severity != "note"]
+    print_problems(urgent)
+    if not as_json and (notes := len(built.problems) - len(urgent)):
+        say(f"{counted(notes, 'note is', 'notes are')} in {built.site / 'problems.html'}")
     front = built.site / "index.html"
     if as_json:
         files = {"written": built.written, "removed": built.removed, "unchanged": built.unchanged}

@@ -73,19 +73,16 @@ def _document(written: Review) -> dict[str, object]:
 
 def _print(written: Review) -> None:
     from portal.render.formats import number, percent
-    from portal.render.supplier_words import change, grade
+    from portal.render.supplier_words import change, grade, out_of
 
     view, rows = written.view, []
     for statement in view.statements:
         own, rank = statement.figures, view.ranks.get(statement.supplier)
         standing = own.supplier, statement.part, rank, grade(own.rating), number(own.rating.score, 1)
-        defects = f"{own.defective.count:,} of {own.defective.of:,}", number(own.defective.ppm_upper)
-        rows.append((*standing, *defects, percent(own.accepted.value), percent(own.on_time.value)))
-    print_table(
-        ("Supplier", "Part", ">Rank", "Grade", ">Score", ">Defective", ">PPM at most", ">Lots accepted", ">On time"),
-        rows,
-        f"{view.page.title}. {view.status}",
-    )
+        defects = out_of(own.defective), number(own.defective.ppm_upper)
+        rows.append((*standing, *defects, out_of(own.accepted), own.held, percent(own.on_time.value)))
+    headers = ("Supplier", "Part", ">Rank", "Grade", ">Score", ">Defective", ">PPM at most", ">Lots accepted", ">Held")
+    print_table((*headers, ">On time"), rows, f"{view.page.title}. {view.status}")
     if view.adjustments:
         print_table(
             ("Period", "Supplier", "Figure", ">As closed", ">Today"),

@@ -69,9 +69,9 @@ def review_view(assessment: Assessment, period: Period) -> ReviewView:
     history, ranks = accounts.books(reckoning.policy), reckoning.ranks
     steps = trend_steps(history, period, assessment.as_of)
 
-    def place(statement: Statement) -> tuple[bool, str, bool, tuple[int, float], str]:
+    def place(statement: Statement) -> tuple[bool, str, tuple[bool, int, float], str]:
         rating, scoring = statement.figures.rating, reckoning.policy.scoring
-        return rating.score is None, statement.part or "", rating.provisional, rating.place(scoring), statement.supplier
+        return rating.score is None, statement.part or "", rating.place(scoring), statement.supplier
 
     statements = tuple(sorted(reckoning.statements.values(), key=place))
     return ReviewView(

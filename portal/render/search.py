@@ -107,7 +107,9 @@ def _tables(assessment: Assessment) -> dict[str, pl.DataFrame]:
 
 
 def _with_findings(assessment: Assessment) -> pl.DataFrame:
-    said = pl.format("{} Next: {}", "summary", col("next_action").fill_null("–"))
+    # What to ask of a supplier depends on the complaints so far, and stands on the lot's page.
+    action = pl.when(col("owner") != "supplier").then("next_action")
+    said = pl.concat_str("summary", action, separator=" Next: ", ignore_nulls=True)
     explained = (
         assessment.findings.filter("current")
         .select("run", "gpus", finding=said)

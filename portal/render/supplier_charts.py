@@ -8,7 +8,6 @@ from dataclasses import replace
 from portal.model.policy import Scoring
 from portal.render.charts import Axis, Chart, Plot, axis, categories
 from portal.render.formats import number
-from portal.render.supplier_words import grade
 from portal.score.statement import Statement
 from portal.score.trend import Point
 
@@ -43,11 +42,11 @@ def ppm_trend(points: Sequence[Point]) -> Chart:
 
 def score_bars(statements: Sequence[Statement], names: Mapping[str, str]) -> Chart:
     ratings = [statement.figures.rating for statement in statements]
-    x = Axis(0, 150, tuple((at, str(at)) for at in range(0, 101, 25)))
+    x = Axis(0, 140, tuple((at, str(at)) for at in range(0, 101, 25)))
     plot = _by_supplier("Score of each supplier", x, [names[statement.supplier] for statement in statements])
     plot.boxes((0, -at - 0.3, rating.score or 0, -at + 0.3) for at, rating in enumerate(ratings))
     for at, rating in enumerate(ratings):
-        text = f"{number(rating.score, 1)} {grade(rating)}"
+        text = f"{number(rating.score, 1)} {rating.grade}"
         plot.label(plot.at_x(rating.score or 0) + 4, plot.at_y(-at) + 3.4, text, "start", "second")
     drawn = plot.chart()
     return replace(drawn, marks=tuple(mark for mark in drawn.marks if mark.ink != "grid"))
@@ -55,7 +54,7 @@ def score_bars(statements: Sequence[Statement], names: Mapping[str, str]) -> Cha
 
 def ppm_ranges(statements: Sequence[Statement], names: Mapping[str, str]) -> Chart:
     shares = [statement.figures.defective for statement in statements]
-    x = axis([share.ppm_upper for share in shares], zero=True, ticks=3, text=number)
+    x = axis([share.ppm_upper for share in shares], zero=True, ticks=3, text=_thousands)
     description = "Defective PPM of each supplier, with its upper bound"
     plot = _by_supplier(description, x, [names[statement.supplier] for statement in statements])
     places = [-at for at in range(len(shares))]
@@ -63,6 +62,11 @@ def ppm_ranges(statements: Sequence[Statement], names: Mapping[str, str]) -> Cha
     plot.dots([share.ppm_upper for share in shares], places, "muted", "triangle", 2.6)
     plot.dots([share.ppm for share in shares], places, size=3)
     return plot.chart()
+
+
+def _thousands(ppm: float) -> str:
+    """Short, as the suppliers' names leave the axis half of the chart."""
+    return f"{ppm / 1000:,g}k" if ppm >= 1000 else number(ppm)
 
 
 def _by_supplier(description: str, x: Axis, names: Sequence[str]) -> Plot:

@@ -12,6 +12,7 @@ from portal.score.closing import Adjustment, Value
 from portal.score.money import Cost, Money
 from portal.score.points import MEASURES, NOT_RATED, Rating
 from portal.score.statement import Statement
+from portal.score.suppliers import Share
 from portal.score.targets import Target
 
 SHARES = ("lot_acceptance", "first_pass_yield", "record_completeness", "on_time")
@@ -31,7 +32,8 @@ DEFINITIONS = {
     "Period": "A lot belongs, whole, to the period of its first delivery; a delivery to the day it came; an escape to "
     "the day it was found; a complaint to the day it was opened. Samples and records sent ahead are left out.",
     "Defective PPM": "Delivered units that fail the spec, per million units judged. “At most” is the exact one-sided "
-    "95% bound (Clopper-Pearson). Rework or a replacement erases no defect and adds nothing to the units judged.",
+    "95% bound (Clopper-Pearson). Rework or a replacement erases no defect and adds nothing to the units judged. "
+    "A failed test of a whole lot rejects the lot and adds no defective unit.",
     "Lot acceptance": "Lots accepted, of those accepted or rejected. Held lots stand beside it.",
     "Lots on spec": "What the score and the target go by: the share of new lots that met the spec on full evidence. "
     "A lot held for missing evidence did not. One held for a burn-in finding did, until a complaint is upheld.",
@@ -72,6 +74,10 @@ def money(sums: Money) -> str:
 
 def amount(value: float | None, currency: str | None) -> str:
     return NOTHING if value is None else f"{number(value, 2)}\u00a0{currency or ''}".strip()
+
+
+def out_of(share: Share) -> str:
+    return f"{share.count:,} of {share.of:,}" if share.of else NOTHING
 
 
 def grade(rating: Rating) -> str:

@@ -55,9 +55,9 @@ class Rating:
     def weighted(self) -> float:
         return sum(measure.weight * (measure.points or 0) for measure in self.measures)
 
-    def place(self, policy: Scoring) -> tuple[int, float]:
-        """Sorts the best first: by grade and then by score, so that a cap cannot be outscored."""
-        return [*policy.grades, None].index(self.grade), -(self.score or 0)
+    def place(self, policy: Scoring) -> tuple[bool, int, float]:
+        """Sorts the best first: by grade and then by score, so that a cap cannot be outscored; provisional last."""
+        return self.provisional or self.score is None, [*policy.grades, None].index(self.grade), -(self.score or 0)
 
 
 def rate(books: Books) -> Rating:
@@ -103,9 +103,10 @@ def _quality(books: Books) -> tuple[float | None, str]:
     if charged != total(lots, "defective") + total(lots, "unproven") - relief:
         counts += f", held to {figure(charged, 8)} by the quantities received,"
     points, working = _from_rate(charged, received, books.scoring)
+    aside = "; a failed test of a whole lot counts under lots on spec" * books.defects["serial"].has_nulls()
     if not total(lots, "defective") + total(lots, "unproven"):
-        return points, f"No unit defective or without evidence in {received:,} received"
-    return points, f"{counts} in {received:,} received = {working}"
+        return points, f"No unit defective or without evidence in {received:,} received{aside}"
+    return points, f"{counts} in {received:,} received = {working}{aside}"
 
 
 def _acceptance(books: Books) -> tuple[float | None, str]:

@@ -52,7 +52,7 @@ def test_a_serial_typed_on_any_page_leads_to_its_readings_and_its_lot(visit, dem
         page.keyboard.press("Enter")
     leak = table_of(settled(page), "Factory readings").locator("tr", has_text="Helium leak rate").inner_text()
     assert "Fail" in leak
-    assert "records/aldermoor/A2603 final test.csv, row\u00a024" in leak
+    assert "records/aldermoor/A2603 final test.csv, row\u00a024, column Leak (atm cc/s)" in leak
     follow(page, table_of(page, "Lots").get_by_role("link", name="A2603"))
     assert "A2603" in page.locator("h1").inner_text()
 
@@ -81,7 +81,7 @@ def test_a_furnace_run_or_lot_leads_to_all_its_plates(visit, demo, name, kind, p
 
 def test_part_of_a_name_lists_the_names_that_hold_it(visit, demo):
     assert column(table_of(found(visit, demo, "c260"), "Names"), "Name") == [f"C26-0{n}" for n in range(1, 8)]
-    assert "Nothing is called" in found(visit, demo, "no such plate").locator("#outcome").inner_text()
+    assert "or run is called" in found(visit, demo, "no such plate").locator("#outcome").inner_text()
 
 
 def test_hostile_names_are_found_as_text_across_ranges_of_the_index(visit, tmp_path, monkeypatch):

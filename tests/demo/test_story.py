@@ -77,6 +77,12 @@ def test_the_readme_names_lots_that_exist(demo, assessment):
     assert named <= set(assessment.lots.select("supplier", "lot").rows())
 
 
+def test_the_front_page_asks_for_no_second_complaint(demo):
+    text = Parsed(demo / "site/index.html").text
+    assert "Hold lot C26-05 and follow up SCAR-0003." in text
+    assert "open a complaint" not in text
+
+
 def test_the_seed_decides_the_numbers_but_not_the_story(tmp_path):
     assert demo_files(1) == demo_files(1) != demo_files(2)
     assert not_accepted(portal.assess(write(tmp_path, demo_files(1)), as_of=story.TODAY)) == NOT_ACCEPTED

@@ -190,6 +190,14 @@ def test_a_refused_file_is_on_the_front_page_and_is_reported_every_time(root, cl
     assert "records/acme/L2.csv" in text
 
 
+def test_notes_are_counted_and_stand_on_their_page(root, cli):
+    write(root, {"receipts/more.csv": receipts(LOTS[:1]).replace("L1,CP-700", "X,M4X12")})
+    result = cli("-C", root, "--as-of", TODAY, "build", "--no-pdf")
+    assert f"1 note is in {root / 'site/problems.html'}" in result.stdout
+    assert "M4X12" not in result.output
+    assert "M4X12" in Parsed(root / "site/problems.html").text
+
+
 def test_a_folder_that_is_no_workspace_stays_untouched(cli, tmp_path):
     result = cli("-C", tmp_path, "build")
     assert (result.exit_code, list(tmp_path.iterdir())) == (4, [])

@@ -96,3 +96,8 @@ def test_ranks_are_within_a_part_and_a_cap_cannot_be_outscored(tmp_path):
 def test_a_target_is_met_missed_or_too_early_to_tell(tmp_path, target, units, outcome):
     deliver(tmp_path, Lot("L1", units), more={"suppliers/acme.toml": f"[targets]\n{target}"})
     assert [one.outcome for one in statement(tmp_path).targets] == [outcome]
+
+
+def test_a_provisional_score_does_not_head_the_comparison(tmp_path):
+    lots = Lot("L1", "." * 59 + "f"), Lot("L1", "..", supplier="baltic")
+    assert reckon(deliver(tmp_path, *lots)).comparisons[0].suppliers == ["acme", "baltic"]
