@@ -14,6 +14,7 @@ READING_UNDECIDED = Code(
 READING_NEGATIVE = Code("reading-negative", "warning", "A reading below zero passes only because there is no minimum.")
 ATTEMPTS_CONFLICT = Code("attempts-conflict", "warning", "Attempts in different files disagree and have no order.")
 SERIAL_ABSENT = Code("serial-absent", "warning", "A reading that each unit needs stands in a row with no serial.")
+SERIAL_LOOKALIKE = Code("serial-lookalike", "warning", "Two serials of a lot differ only in leading zeros or case.")
 PASS_CONTRADICTED = Code("pass-contradicted", "warning", "The supplier marked a record PASS, and a value in it fails.")
 FAIL_SHIPPED = Code("fail-shipped", "warning", "The supplier marked a shipped unit FAIL, though its values pass.")
 SCRAP_MOUNTED = Code("scrap-mounted", "warning", "A unit recorded as not shipped is mounted. It counts as shipped.")

@@ -69,6 +69,12 @@ def unit_problems(units: pl.DataFrame, records: pl.DataFrame, delivered: pl.Data
     text = "{} is marked FAIL and shipped, though its values meet the spec. Ask the supplier what failed."
     yield from _at_their_places(codes.FAIL_SHIPPED, condemned.with_columns(message=pl.format(text, "serial")))
 
+    bare = col("serial").str.strip_chars_start("0").str.to_uppercase()
+    twins = units.filter(pl.struct(*LOT, bare).is_duplicated())
+    twins = twins.with_columns(other=col("serial").first().over(*LOT, bare)).filter(col("serial") != col("other"))
+    text = "{} and {} count as two plates. If they are one, write it one way, in a column formatted as text."
+    yield from _at_their_places(codes.SERIAL_LOOKALIKE, twins.with_columns(message=pl.format(text, "serial", "other")))
+
     shipped = units.filter("shipped").group_by(LOT).agg(col("file").min(), recorded=pl.len())
     surplus = shipped.join(delivered, on=LOT).filter(col("recorded") > col("quantity")).sort(LOT)
     for supplier, lot, file, recorded, quantity in surplus.select(*LOT, "file", "recorded", "quantity").iter_rows():

@@ -33,7 +33,8 @@ M = TypeVar("M", bound=BaseModel)
 
 def header_key(name: str) -> str:
     """A name without its case, spacing and punctuation, for matching."""
-    return "".join(c for c in unicodedata.normalize("NFKC", name).casefold() if c.isalnum())
+    plain = unicodedata.normalize("NFKC", name).casefold().replace("δ", "d").replace("∆", "d")  # ΔP is dP
+    return "".join(c for c in plain if c.isalnum())
 
 
 def nearest(name: str, known: Iterable[str]) -> str | None:

@@ -208,6 +208,11 @@ class Spec(Model):
     characteristics: Annotated[dict[Name, Characteristic], Field(min_length=1)]
     burnin: BurninLimits = BurninLimits()
 
+    @field_validator("effective_from", mode="before")
+    @classmethod
+    def _in_quotes_too(cls, day: object) -> object:
+        return dt.date.fromisoformat(day) if isinstance(day, str) else day
+
     @model_validator(mode="after")
     def _distinct_headers(self) -> Self:
         self.headers()

@@ -109,6 +109,7 @@ _REWRITES = [
     (re.compile(pattern, re.IGNORECASE), plain)
     for pattern, plain in (
         (r"\*\*", "^"),
+        (r"^(?:in |(?:units?|einheit|单位) ?: ?)(?=[^\W\d])(?!lb|h2o|hg\b|wc\b)", ""),
         (r"(?<=[a-z])\s*\([gdc]\)$|(?<=bar|psi|kpa)\s+g$", ""),  # gauge, differential, calibrated
         (r"(?:\b(?:per|pro|je)\b|每)\s*", "/"),
         (r"^(?:#|no\.?|n|p)\s*(?=/\s*\d*\s*ml)", ""),
@@ -166,7 +167,7 @@ def pretty(unit: str | None) -> str:
 @lru_cache(maxsize=4096)
 def _factors(text: str, guess: bool) -> Factors | None:
     """Pint's expression and the power of each factor. With `guess`, a word not in the table is left to Pint."""
-    if len(text) > _LONGEST:
+    if len(text) > _LONGEST or text.endswith(("/N", "/n")):  # S/N is no second per newton
         return None
     text = unicodedata.normalize("NFKC", text.replace("º", "°").replace("˚", "°")).replace("−", "-").strip()
     for pattern, plain in _REWRITES:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -21,16 +21,17 @@ from portal.read.headings import Heading, bare_unit
 from portal.read.labels import Label, labels_in
 from portal.read.names import TELLING_WORDS, row_kind, told_kind
 from portal.read.rows import NUMBER_LIKE, Numbers, Rows, starts
-from portal.read.words import is_missing
+from portal.read.words import WHOLE_LOT, is_missing
 
 Mask = NDArray[np.bool_]
 
 # Any other text is plainly a serial or the like.
 _WORDY = (
-    r"(?i)^\D*$|^\D*[:：(（=]|^#\s|^lot |^\d+ \p{L}{3,}$|\p{L}\S*\s+\S+\s+\S"
+    r"(?i)^\D*$|^\D*[:：(（=]|^#\s|^lot |σ$|^\d+ \p{L}{3,}$|\p{L}\S*\s+\S+\s+\S"
     rf"|(?:^|\s)(?:{'|'.join(sorted(TELLING_WORDS))})\b"
 )
 _MOST_PROBLEMS = 10_000
+_FOOT = 6  # rows
 
 
 @dataclass
@@ -102,6 +103,7 @@ def table_under(rows: Rows, header: Header, end: int, keys: Sequence[str], uprig
         table.keep(np.bincount(table.at, ~table.cells["down"].to_numpy())[table.at] > 0)
     if len(table) and not rows.sheet.header_rows:
         _set_aside(rows, table, keys)
+        _set_aside_foot(rows, table, keys)
         _check_widths(table, header)
     for column in set(np.unique(table.cols).tolist()) - table.headings.keys():
         name = f"(column {letter(column)})" if upright else "(row with no name)"
@@ -141,14 +143,18 @@ def _set_aside(rows: Rows, table: Table, keys: Sequence[str]) -> None:
         complete = np.bincount(table.at, np.isin(table.cols, [key, *others])) == len(keys)
         suspect &= ~complete | ((filled < usual) & (len(keys) < 3))
     lead_texts, aside, ordinary = text[leads], np.zeros(len(table), bool), int(plain.sum())
+    lengths = set(lead_texts.filter(plain).str.len_chars().unique())
     for at, words in zip(np.flatnonzero(suspect), lead_texts.filter(suspect).to_list(), strict=True):
         heading = table.headings.get(int(table.cols[leads[at]]), Heading("", ""))
         lead = _Lead(words, heading, keyed[at] >= 0, filled[at], has_number[at], in_a_lot[at])
+        if _speaks_for_the_lot(lead):
+            continue
         aside[at] = _is_remark(rows, lead, keys, ordinary, usual)
-        if not aside[at] and ordinary > 1 and _is_stranger(lead):
+        if not aside[at] and ordinary > 1 and _is_stranger(lead, lengths):
             aside[at], line = True, table.cells["line"][int(leads[at])]
             message = f"“{words[:40]}” is unlike the serials, so it was not read. If it is a plate, give its serial."
-            table.problems.append(codes.SHEET_UNREAD(message, sheet=table.sheet.name, row=line))
+            if lead.has_number:
+                table.problems.append(codes.SHEET_UNREAD(message, sheet=table.sheet.name, row=line))
     totals = np.flatnonzero(wordy_first & (firsts != leads) & ~np.isin(table.cols[firsts], worded))
     told = [at for at, first in zip(totals, text[firsts[totals]].to_list(), strict=True) if told_kind(first)]
     aside[told if len(told) * 2 <= len(table) else []] = True
@@ -173,10 +179,51 @@ def _is_remark(rows: Rows, lead: _Lead, keys: Sequence[str], ordinary: int, usua
     return not lead.has_number and (prose or sparse) and not lead.column.known
 
 
-def _is_stranger(lead: _Lead) -> bool:
-    """Golden sample or Permitted, but not a code that happens to have no digit."""
-    words = not re.search(r"\d", lead.text) and not re.fullmatch(r"[A-Z_-]+|[a-f]+", lead.text)
-    return words and lead.has_number and lead.column.field == "serial" and not lead.in_a_lot
+def _speaks_for_the_lot(lead: _Lead) -> bool:
+    """It has ALL or Coupon for a serial. A bare Lot with no lot in its column is a label."""
+    word = lead.text.lower()
+    named = lead.in_a_lot or not word.endswith(("lot", "batch"))
+    return lead.column.field == "serial" and word in WHOLE_LOT and lead.filled > 1 + lead.in_a_lot and named
+
+
+def _is_stranger(lead: _Lead, lengths: Collection[int]) -> bool:
+    """Golden sample, Gauge or NG, but not a code of the serials' length that happens to have no digit."""
+    code = len(lead.text) in lengths and re.fullmatch(r"[A-Z_-]+|[a-f]+", lead.text)
+    return not code and not re.search(r"\d", lead.text) and lead.column.field == "serial" and not lead.in_a_lot
+
+
+def _set_aside_foot(rows: Rows, table: Table, keys: Sequence[str]) -> None:
+    """Under the last plate stand figures with no name, and a lone form number or date."""
+    column = table.column_of("serial")
+    if keys[0] != "serial" or column is None or len(table) < 3:
+        return
+    places, filled = table.places(column), np.bincount(table.at)
+    plates = (places >= 0) & (filled > 1)
+    if plates[-1] or plates.sum() < 2:
+        return
+    serials, last = table.take(places), int(np.flatnonzero(plates)[-1])
+    shapes = serials.str.replace_all(r"\d+", "9").str.replace_all(r"\p{L}+", "A")
+    aside = (places >= 0) & ~shapes.is_in(shapes.filter(plates).implode()).fill_null(True).to_numpy()
+    aside[: last + 1] = False
+    nameless = [at for at in range(last + 1, min(len(table), last + 1 + _FOOT)) if places[at] < 0]
+    if nameless:
+        number = col("text").str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+        numbers = table.cells.select("col", number=number, at=pl.Series(table.at)).drop_nulls()
+        above = numbers.filter(pl.Series(plates).gather(numbers["at"]))
+        for at in nameless:
+            aside[at] = _sums_up(numbers.filter(at=at), above)
+    _drop(rows, table, aside, serials.fill_null("figures with no name"))
+
+
+def _sums_up(row: pl.DataFrame, above: pl.DataFrame) -> bool:
+    """Whether each of its numbers is, but for rounding, the same statistic of its column."""
+    number = col("number")
+    statistics = {"mean": number.mean(), "sum": number.sum(), "sd": number.std(), "least": number.min()}
+    figures = row.join(above.group_by("col").agg(**statistics, most=number.max()), on="col")
+    close = [
+        ((number - col(name)).abs() <= 0.01 * number.abs()).all(ignore_nulls=False) for name in (*statistics, "most")
+    ]
+    return figures.height == row.height > 1 and bool(figures.select(pl.any_horizontal(close)).item())
 
 
 def _is_label(rows: Rows, text: str, keys: Sequence[str]) -> bool:

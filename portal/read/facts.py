@@ -107,7 +107,7 @@ def _identifiers(table: Table, name: str, places: NDArray[np.int64], texts: pl.S
                 for text, flaw, line, _ in broken[:100].rows()
             )
         )
-    nothing = words.is_missing(col("text"), (*words.NOTHING, *_DITTO))
+    nothing = words.is_missing(col("text"), (*words.NOTHING, *_DITTO, *(words.WHOLE_LOT if name == "serial" else ())))
     return frame.select(pl.when(~nothing).then("text")).to_series()
 
 
@@ -138,7 +138,24 @@ def _times(table: Table, facts: dict[str, pl.Series], setting: Setting) -> pl.Se
     if parsed["time"].null_count() > texts.null_count() and parsed["ambiguous"].any():
         at = int(parsed["ambiguous"].arg_true()[0])
         raise Refused(date_problem(texts[at], table.sheet.name, facts["row"][at], _header(table, name), setting.where))
+    if parsed["time"].null_count() > texts.null_count():
+        _refuse_unordered_retests(table, facts, texts.set(parsed["time"].is_not_null(), None), _header(table, name))
     return _checked(table, name, texts, parsed["time"], facts["row"])
+
+
+def _refuse_unordered_retests(table: Table, facts: dict[str, pl.Series], unread: pl.Series, header: str) -> None:
+    """The order of rows may be the reverse of the times, and would then let an earlier pass decide."""
+    if "serial" not in facts:
+        return
+    test = {name: values for name, values in facts.items() if name in ("lot", "serial", "location")}
+    test |= {str(c): table.take(table.places(c)) for c, h in table.headings.items() if h.field == "characteristic"}
+    again = pl.DataFrame(test).is_duplicated() & facts["serial"].is_not_null() & unread.is_not_null()
+    for at in again.arg_true()[:1]:
+        message = (
+            f"{facts['serial'][at]} was tested more than once, and the time “{unread[at]}” cannot be read, so it is "
+            "open which test decides. Write times as 2026-03-10 08:00."
+        )
+        raise Refused(codes.CELL_UNREADABLE(message, sheet=table.sheet.name, row=facts["row"][at], column=header))
 
 
 _MENDS = {

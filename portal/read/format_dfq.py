@@ -16,6 +16,7 @@ _VALUE, _ATTRIBUTE, _TIME, _EVENTS, _BATCH, _PIECE, _SAMPLE_SIZE, _DEFECTS = 1, 
 _PART, _NUMBER, _NAME, _KIND, _UNIT = 1001, 2001, 2002, 2004, 2142
 _OF_A_MEASURE = (_VALUE, _ATTRIBUTE, _TIME, _EVENTS, _BATCH)
 _OF_A_COUNT = (_SAMPLE_SIZE, _DEFECTS, 0, _ATTRIBUTE, _TIME, _EVENTS, _BATCH)
+_COUNTED = ("1", "5", "6")  # an attribute, and the two kinds of an error log sheet
 _NO_READING = ("255", "256")
 
 Fields = dict[int, str]
@@ -92,7 +93,7 @@ class _File:
             if index not in self.characteristics:
                 raise unreadable(f"A value stands for characteristic {index}, which the file does not describe.", line)
             characteristic = self.characteristics[index]
-            keys = _OF_A_COUNT if characteristic.fields.get(_KIND) == "1" else _OF_A_MEASURE
+            keys = _OF_A_COUNT if characteristic.fields.get(_KIND) in _COUNTED else _OF_A_MEASURE
             fields = {key: own.strip() for key, own in zip(keys, cell.split(_NEXT_FIELD), strict=False) if own.strip()}
             # In this notation a time or batch that is left out is that of the value before.
             before = characteristic.values[-1][1] if characteristic.values else {}
@@ -122,7 +123,7 @@ def _values(file: _File) -> Iterator[Measured]:
     numbers = Counter((c.part, c.fields.get(_NUMBER)) for c in file.characteristics.values())
     for index, name in named.items():
         own = file.characteristics[index]
-        unit = "count" if own.fields.get(_KIND) == "1" else own.fields.get(_UNIT) or file.of_all.get(_UNIT)
+        unit = "count" if own.fields.get(_KIND) in _COUNTED else own.fields.get(_UNIT) or file.of_all.get(_UNIT)
         number = own.fields.get(_NUMBER) if numbers[own.part, own.fields.get(_NUMBER)] == 1 else None
         # One name on several characteristics means several places on the piece, not retests.
         location = (number or str(index)) if uses[own.part, name] > 1 else None

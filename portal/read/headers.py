@@ -101,6 +101,7 @@ def _combined(vocabulary: Vocabulary, parts: list[str], shared: bool, sheet: str
     # Under a name, "Min" is a limit and "C" a point.
     units = {p: u for p in parts if (u := bare_unit(p)) and not (shared and p.lower() in ("min", "a", "c", "f"))}
     units = {p: unit for p, unit in units.items() if p not in ("Min", "MIN", "Min.") and not vocabulary(p).known}
+    units = {p: unit for p, unit in units.items() if vocabulary(p).field in (None, "limit")}  # Count may be a name
     names = [part for part in parts if part not in units] or [parts[0]]
     heading = vocabulary(names[-1])
     for upper in names[-2::-1]:
@@ -118,6 +119,8 @@ def _under(vocabulary: Vocabulary, upper: Heading, lower: Heading, shared: bool)
     unit = lower.unit or upper.unit
     if (upper.field == "limit" and lower.field not in ("serial", "lot")) or lower.field == "limit":
         return Heading(written, written, field="limit")
+    if upper.field == "unit" and lower.known:
+        return Heading(written, f"{lower.name} unit")
     if joined.recognised and not (joined.location and not shared):
         return joined
     if upper.field in ("serial", "lot") and not shared and not lower.recognised:

@@ -21,7 +21,9 @@ _LIMIT = re.compile(
     rf"(?i)(?:(?:spec|limit):? *)?(?:(?:[<>]=?|[≤≥≦≧]|\b(?:max|min)\b[.:]?) *{_FIGURE}"
     rf"|(?<![\w.]){_FIGURE} *(?:[-–~±]|to) *{_FIGURE})"
 )
-_FILLER = re.compile(r"(?i)^(?:measured|actual)[\s_]+|[\s_]+(?:measured|actual|value|reading|istwert)$|实测值?$")
+_FILLER = re.compile(
+    r"(?i)^(?:measured|actual|\d{1,2}[.)、])[\s_]+|[\s_]+(?:measured|actual|value|reading|istwert)$|实测值?$"
+)
 _PLAIN_VALUE = re.compile(r"[\d.,:eE+ -]*\d")
 _AT_POINT = re.compile(rf"(?i)(.+?)(?:\s+at\s+|\s*@\s*|[\s_(-]+)({POINT})\)?")
 
@@ -128,7 +130,7 @@ class Vocabulary:
         return replace(inner, written=text) if found and (inner := self(rest)).known else None
 
     def _less_filler(self, text: str, stem: str, unit: str | None) -> Heading | None:
-        """A known name with a word that adds nothing: "Measured flatness", "Leak value"."""
+        """A known name with a word that adds nothing: "Measured flatness", "Leak value", "3. Flatness"."""
         rest, found = _FILLER.subn("", stem, count=1)
         if found and (inner := self(rest)).known:
             return replace(inner, written=text, unit=unit or inner.unit)
@@ -148,6 +150,8 @@ class Vocabulary:
         measured = self.wanted_unit(inner) not in (None, "count")
         if not inner.recognised or within.field == "limit" or (measured and within.field == "result"):
             return None
+        if measured and inner.unit and is_spelled(match[2]) and not same_unit(inner.unit, match[2]):
+            return None  # the bar of "Pressure drop at 2 bar (kPa)" is not the reading's unit
         if inner.field in ("serial", "lot") and within.field != inner.field:
             inner = replace(inner, rank=inner.rank + 1000)  # "Lot (copper)" yields to any plain "Lot"
         # What may be a unit is kept, so that it is refused and the profile's unit cannot stand in for it.

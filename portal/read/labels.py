@@ -13,11 +13,12 @@ from portal.read.rows import Cell, Rows, has_colon
 from portal.read.words import NOTHING
 
 _LONGEST = 500
-_APART = re.compile(r"\s{2,}|[\n\t|;；，]|,\s+|\s+[-–—]\s+(?=\D+[:：])|\s+(?=[^\W\d]+[:：])(?<=\d\s)")
+_APART = re.compile(r"\s{2,}|[\n\t|;；，]|,\s+|\s+[-–—/]\s+(?=\D+[:：])|\s+(?=[^\W\d]+[:：])(?<=\d\s)")
+_MORE = re.compile(r"(?i)\(|\srev\b")  # than the lot
 _PAIR = re.compile(r"#*\s*([^:：=]+?)\s*[:：=]\s*(.+)")
 _IN_TITLE = re.compile(
     r"(?i)(?<!copper )(?<!cu )(?<!tim )(?<!material )(?<!machining )(?<!braze )"
-    r"(?:\b(?:lot|batch|charge)\b(?:[ -]?(?:no|nr|number)\b\.?)?|(?<!材)批号|批次号?)\s*[:：#]?\s*"
+    r"(?:\b(?:lot|batch|charge|los)\b(?:[ -]?(?:no|nr|number)\b\.?)?|(?<!材)批号|批次号?)\s*(?:[:：#]|[-–] )?\s*"
     r"((?=[\w./-]*\d)\w(?:[\w./-]*\w)?)(?![\w./-]*\s*(?:,|&|and|to|of)\s*\w*\d)"
 )
 
@@ -34,7 +35,7 @@ def labels_in(rows: Rows, numbers: Iterable[int]) -> list[Label]:
     found: list[Label] = []
     limits_until = 0  # under a line such as "Requirements", down to the next empty row
     for row in numbers:
-        cells = rows.own(row)
+        cells = [cell for cell in rows.own(row) if cell.text not in (":", "：", "=")]
         if row == limits_until or any(row_kind(cell.text) == "limit" for cell in cells):
             limits_until = row + 1
         found += [replace(label, doubtful=label.doubtful or row < limits_until) for label in _in_row(rows, cells)]
@@ -63,9 +64,11 @@ def _in_row(rows: Rows, cells: list[Cell]) -> Iterator[Label]:
 
 
 def _in_cell(rows: Rows, cell: Cell) -> Iterator[Label]:
-    for part in _APART.split(re.sub(r"([:：])\s+", r"\1", cell.text)):
+    name, _, below = cell.text.partition("\n")
+    text = f"{name}:{below}" if below and rows.vocabulary(name).field == "lot" and ":" not in name else cell.text
+    for part in _APART.split(re.sub(r"([:：])\s+", r"\1", text)):
         if (pair := _PAIR.fullmatch(part)) and (heading := rows.vocabulary(pair[1])).recognised:
-            value = _lot_in_title(f"lot {pair[2]}") if heading.field == "lot" and "(" in pair[2] else None
+            value = _lot_in_title(f"lot {pair[2]}") if heading.field == "lot" and _MORE.search(pair[2]) else None
             yield Label(heading, cell._replace(text=value or pair[2]))
         elif (lot := _lot_in_title(part)) and (heading := rows.vocabulary("lot")).field:
             yield Label(replace(heading, rank=1000), cell._replace(text=lot))

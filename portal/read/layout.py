@@ -11,7 +11,7 @@ import polars as pl
 from polars import col
 
 from portal.read.grid import GRID, Sheet
-from portal.read.limits import TABLES
+from portal.read.limits import COLUMNS, TABLES
 from portal.read.names import row_kind
 from portal.read.rows import Cell, Rows, has_colon
 
@@ -83,6 +83,21 @@ def _is_header(rows: Rows, row: int, keys: Collection[str]) -> bool:
     # Serial | P1 | P2 | P3
     named = len(cells) > 2 and not any(map(rows.is_number, cells)) and all(map(rows.is_value, under[:3]))
     return named and (rows.heading(anchor).field == "serial" or any(not rows.heading(c).field for c in telling))
+
+
+def with_serials_lifted(rows: Rows) -> Rows:
+    """Where "Characteristic | Unit | Serial no." has the serials in a row under it, puts them in its own row."""
+    for row in rows.after(0, 30):
+        fields = {rows.heading(cell).field: cell.col for cell in reversed(rows.own(row))}
+        under = rows.own(row + 1)
+        if fields.get("characteristic", COLUMNS.most) < fields.get("serial", 0) and under:
+            serials = [cell for cell in under if cell.col >= fields["serial"] and rows.is_value(cell)]
+            if serials and under[0].col > fields["characteristic"] and "value" not in fields:
+                lower = (col("row") == row + 1) & ~col("down")
+                cells = rows.sheet.cells.filter(lower | (col("row") != row + 1))
+                cells = cells.with_columns(row=col("row") - lower.cast(pl.Int32)).unique(["row", "col"], keep="last")
+                return Rows(replace(rows.sheet, cells=cells.sort("row", "col"), widths=None), rows.vocabulary)
+    return rows
 
 
 def turned(rows: Rows, headers: list[int]) -> list[Sheet]:

@@ -40,13 +40,16 @@ SERIAL = (
     *_numbered("serial, plate serial, cold plate serial, unit serial, part serial, product serial, SN, ser"),
     *_names("serials, plate SN, cold plate SN, unit SN, part SN, product SN"),
     *_names("Seriennummer, Serien-Nr, Serialnummer, Fabriknummer"),
-    *_names("序列号, 产品序列号, 序列號, 產品序號, 出厂编号, 产品编号, 流水号, SN码, SN号, 条码, 条形码"),
+    *_names(
+        "序列号, 产品序列号, 序列號, 產品序號, 出厂编号, 产品编号, 流水号, SN码, SN号, 产品序号, 序列编号, 条码, 条形码"
+    ),
     *_names("unit ID, plate ID, barcode, DUT, DUT ID, DUT SN, UUT, UUT SN, piece ID, unit no, unit number, 序列号码"),
 )
 LOT = (
     *_numbered("lot, plate lot, supplier lot, vendor lot, production lot, mfg lot, batch, supplier batch"),
     *_names("lot/batch, batch/lot, lot/batch no, Charge, Chargennummer, Chargen-Nr, Charge Nr, Los, Losnummer, Los-Nr"),
-    *_names("Fertigungslos, 批号, 批次, 批次号, 生产批号, 生产批次, 产品批号, 批號, 批次號"),
+    *_names("Fertigungslos, Fertigungscharge, Produktionscharge, Lieferantencharge"),
+    *_names("批号, 批次, 批次号, 批次编号, 生产批号, 生产批次, 生产批次号, 产品批号, 供应商批号, 批號, 批次號"),
 )
 PART = (*_numbered("part"), *_names("PN, Teilenummer, Artikelnummer, Sachnummer, 料号, 零件号, 物料编码"))
 
@@ -82,7 +85,7 @@ RECORD_FIELDS = {
     ),
     "value": _names(
         "value, measured value, measurement value, actual value, test value, result value, measured, actual, reading,"
-        "observed, Messwert, Istwert, Wert, Ist, 测量值, 实测值, 测试值, 数值, 值"
+        "observed, numeric value, actual result, Messwert, Istwert, Wert, Ist, 测量值, 实测值, 测试值, 检测值, 数值, 值"
     ),
     "unit": _names("unit, units, UOM, unit of measure, unit of measurement, Einheit, Maßeinheit, 单位, 單位"),
     "limit": _names(
@@ -102,10 +105,13 @@ COMMON = {
     "lot": LOT,
     "serial": SERIAL,
     "part": (*PART, *_names("Materialnummer, 物料号, 物料")),
-    "supplier": _names("Lieferantennummer, Kreditor, 供应商, 供应商编码, 供應商"),
-    "revision": _names("Version, Änderungsstand, Revisionsstand, 版本"),
-    "quantity": _names("Stückzahl, Liefermenge, delivered quantity, 数量, 收货数量"),
-    "received": _names("GR date, goods receipt, Wareneingang, Eingangsdatum, Buchungsdatum, 收货日期, 到货日期"),
+    "supplier": _names("Lieferantennummer, Kreditor, 供应商, 供应商编码, 供应商代码, 供应商名称, 供應商"),
+    "revision": _names("Version, Änderungsstand, Revisionsstand, Änderungsindex, 版本, 版本号"),
+    "quantity": _names("Stückzahl, Liefermenge, delivered quantity, 数量, 收货数量, 入库数量, 到货数量"),
+    "received": _names(
+        "GR date, goods receipt, goods receipt date, pstng date, Wareneingang, Wareneingangsdatum, WE-Datum,"
+        "Eingangsdatum, Buchungsdatum, 收货日期, 到货日期, 入库日期"
+    ),
     "promised": _names("Liefertermin, 交期, 承诺日期"),
     "po": _names("Bestellung, Bestellnummer, 订单号, 采购订单"),
     "unit_price": _names("Einzelpreis, Preis, 单价"),
@@ -118,6 +124,7 @@ _SUMMARIES = _keys(
     "std, stdev, std dev, stddev, SD, sigma, standard deviation, variance, Cp, Cpk, Pp, Ppk, yield, pass rate, x-bar,"
     "Mittelwert, Mittel, Durchschnitt, Summe, Gesamt, Anzahl, Standardabweichung, Spannweite, 平均, 平均值, 均值, 合计,"
     "总计, 小计, 最大值, 最小值, 最大, 最小, 标准差, 极差, 合格率, max value, min value,"
+    "stdevp, stdev.s, stdev.p, σ, 3σ, 6σ, qty, qty tested, qty passed, qty failed, sample size,"
     "remark, remarks, comment, comments, note, notes, Bemerkung, 备注"
 )
 _ROW_KINDS: dict[str, RowKind] = {

@@ -11,7 +11,7 @@ from portal.read.codes import DECIMAL_AMBIGUOUS
 
 _PARTS = (
     r"^(?<bound>[<>]=?)? *(?<sign>[+-])? *(?<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?\.?)"
-    r"(?: ?[eE](?<power>[+-]?[0-9]{1,4}))?(?<minus>-$)? *(?<unit>.*)$"
+    r"(?: ?[eE] ?(?<power>[+-]?[0-9]{1,4}))?(?<minus>-$)? *(?<unit>.*)$"
 )
 _SIGNS = {
     **dict.fromkeys("−–‐‑", "-"),

@@ -30,10 +30,6 @@ _DESCRIBED = {
 
 def long_columns(table: Table, vocabulary: Vocabulary) -> tuple[int, int] | None:
     """The columns of names and of values, in a table with one reading a row."""
-    fields = sorted((h.rank, c, h.field) for c, h in table.headings.items() if h.field and (table.cols == c).any())
-    names = [c for _, c, field in fields if field == "characteristic"]
-    if not names or not table.upright:
-        return None
 
     def sample(column: int) -> list[str]:
         return table.cells["text"].gather(np.flatnonzero(table.cols == column)[:50]).to_list()
@@ -42,6 +38,17 @@ def long_columns(table: Table, vocabulary: Vocabulary) -> tuple[int, int] | None
         texts = sample(column)
         return sum(bool(re.match(NUMBER_LIKE, text)) for text in texts) * 2 >= len(texts)
 
+    def lists_names(column: int) -> bool:
+        texts = sample(column)
+        return sum(vocabulary(text).known is not None for text in texts) * 2 > len(texts)
+
+    if all(heading.field != "characteristic" and not heading.known for heading in table.headings.values()):
+        for c in [c for c, heading in table.headings.items() if not heading.recognised and lists_names(c)][:1]:
+            table.headings[c] = replace(table.headings[c], field="characteristic")
+    fields = sorted((h.rank, c, h.field) for c, h in table.headings.items() if h.field and (table.cols == c).any())
+    names = [c for _, c, field in fields if field == "characteristic"]
+    if not names or not table.upright:
+        return None
     # "Item" may number the rows, and "Measurement" or "Result" may hold the values.
     name = max(names, key=lambda c: (any(vocabulary(text).known for text in sample(c)), not numeric(c)))
     values = [(rank, c) for rank, c, field in fields if field == "value"]
@@ -52,6 +59,13 @@ def long_columns(table: Table, vocabulary: Vocabulary) -> tuple[int, int] | None
     spare = [c for c in spare if c > name and named]
     value = next(iter([c for _, c in values] + spare), None)
     if value is None:
+        of_plates = table.column_of("serial") is not None and not any(h.known for h in table.headings.values())
+        if of_plates and lists_names(name):
+            message = (
+                f"{table.headings[name].written} names the characteristics, but no column is known to hold their "
+                'values. Add value = "<header>" under [columns] in the profile.'
+            )
+            raise Refused(codes.COLUMN_MISSING(message, sheet=table.sheet.name, row=table.line, column="value"))
         return None
     table.headings[value] = replace(table.headings[value], field="value")
     return name, value

@@ -18,7 +18,7 @@ from portal.read.context import tables_in_context
 from portal.read.facts import Setting, facts_of
 from portal.read.formats import naming, settings_of
 from portal.read.grouping import as_one_test, at_points
-from portal.read.headings import Heading, vocabulary_of
+from portal.read.headings import Heading, Vocabulary, vocabulary_of
 from portal.read.names import RECORD_FIELDS, Conditions, Known
 from portal.read.readings import lift_facts, long_columns, name_after_sheet, readings_of
 from portal.read.sheets import pages_of
@@ -66,6 +66,7 @@ def read_records(
         _check_tables(found or [table for page in pages for table in page.tables], judged=bool(known))
         for table in found:
             try:
+                _check_names(table, vocabulary)
                 long = long_columns(table, vocabulary)
                 if long:
                     lift_facts(table, long, vocabulary)
@@ -104,6 +105,16 @@ def _check_tables(found: list[Table], judged: bool) -> None:
     if judged and all(table.column_of(key) is None for table in found for key in _KEYS):
         message = f"The table has no `serial` column, and no `lot`. {advice}"
         raise Refused(codes.COLUMN_MISSING(message, sheet=found[0].sheet.name, row=found[0].line, column="serial"))
+
+
+def _check_names(table: Table, vocabulary: Vocabulary) -> None:
+    """With its names down the far side, a turned table would give a serial or lot for each characteristic."""
+    for column in {table.column_of(key) for key in _KEYS} - {None}:
+        texts = table.cells["text"].gather(np.flatnonzero(table.cols == column)[:20]).to_list()
+        headings = [vocabulary(text) for text in texts]
+        if sum(bool(h.known or (h.unit and h.telling and h.written[-1] in ")]")) for h in headings) * 2 > len(texts):
+            message = f"Names such as {texts[0]} stand where serials or lots should. Move them to the first column."
+            raise Refused(codes.TABLE_MISSING(message, sheet=table.sheet.name, row=table.line))
 
 
 def _shaped(frame: pl.DataFrame, schema: tables.Schema, more: dict[str, pl.Expr]) -> pl.DataFrame:

@@ -92,10 +92,11 @@ def _no_table(sheet: Sheet, keys: Sequence[str]) -> Problem:
 def _page(rows: Rows, keys: Sequence[str], turning: bool) -> Page:
     if rows.sheet.header_rows:
         return _upright(rows, [1], keys)
+    rows = layout.with_serials_lifted(rows) if turning else rows
     headers = layout.header_rows(rows, keys)
     blocks = layout.turned(rows, headers) if turning else []
     if not blocks:
-        return _upright(rows, headers, keys)
+        return _upright(rows, headers or _one_known_column(rows), keys)
     top = int(blocks[0].cells["line"].to_numpy().min())
     above = _upright(Rows(replace(rows.sheet, cells=rows.between(0, top)), rows.vocabulary), headers, keys)
     for block in blocks:
@@ -103,6 +104,15 @@ def _page(rows: Rows, keys: Sequence[str], turning: bool) -> Page:
         header = header_at(turned, 1, keys, ())
         above.tables.append(table_under(turned, header, int(turned.used[-1]) + 1, keys, upright=False))
     return above
+
+
+def _one_known_column(rows: Rows) -> list[int]:
+    """A sheet of re-tests may have one characteristic, and no usual name for its serials. It must not go unread."""
+    return [
+        row
+        for row in layout.any_header(rows)
+        if any(rows.heading(c).known and sum(map(rows.is_number, rows.beneath(c, 3))) for c in rows.own(row))
+    ]
 
 
 def _upright(rows: Rows, found: list[int], keys: Sequence[str]) -> Page:

@@ -76,7 +76,7 @@ def read_table(
                         give_labels(table, column.name, page.labels)
                 found.append(table)
         for table in _complete(found, needed, setting, problems):
-            _drop_remarks(table, needed)
+            _drop_remarks(table, columns)
             lines = table.cells["line"].filter(table.first).cast(pl.Int64)
             frame = pl.DataFrame([_values(table, column, lines, vocabulary, setting) for column in columns])
             frames.append(frame.with_columns(file=pl.lit(name), sheet=pl.lit(table.sheet.name, pl.String), row=lines))
@@ -115,12 +115,17 @@ def _complete(found: list[Table], needed: list[str], setting: Setting, problems:
     return [table for table in found if not lacking(table) and len(table)]
 
 
-def _drop_remarks(table: Table, needed: list[str]) -> None:
-    """A row that fills one cell of a wider table is a remark, or a total."""
-    if len(needed) > 1 and not table.sheet.header_rows:
+def _drop_remarks(table: Table, columns: Sequence[Column]) -> None:
+    """A row that fills one cell of a wider table is a remark, and a last one with only figures is a total."""
+    if sum(column.needed for column in columns) > 1 and not table.sheet.header_rows:
         lone = np.bincount(table.at, table.cells["line"].to_numpy() == table.cells["row"].to_numpy()) < 2
+        if len(table) > 1:
+            figures = {table.column_of(c.name) for c in columns if c.kind in ("number", "integer")}
+            last = table.cells.filter(table.at == len(table) - 1)
+            said = last.filter(col("text").str.contains(r"\w"))["col"]
+            lone[-1] |= all(c in figures or not table.headings[c].field for c in said)
         for line in table.rows[lone][:1]:
-            message = "Rows with just one cell, from this one on, were not taken as data."
+            message = "Rows with one cell or with figures alone, from this one on, were not taken as data."
             table.problems.append(codes.ROWS_SKIPPED(message, sheet=table.sheet.name, row=int(line)))
         table.keep(~lone[table.at])
 

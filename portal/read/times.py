@@ -67,6 +67,11 @@ def _parts(frame: pl.DataFrame) -> pl.DataFrame:
         pl.col("text")
         .str.normalize("NFKC")
         .str.to_lowercase()
+        .str.replace(r"^([0-9]{1,2})([a-z]{3})([0-9]{2,4}):?", "${1} ${2} ${3} ")  # 09MAR2026
+        .str.replace(r"^[a-z]{3} ([a-z]{3} +[0-9]{1,2}) ([0-9:]{8}) ([0-9]{4})$", "${1} ${3} ${2}")  # the year last
+        .str.replace(r" - ([0-9]{1,2}:)", " ${1}")
+        .str.replace_all(" +", " ")
+        .str.strip_chars()
         .str.replace(_COMPACT + "[t_ -]?([0-9]{2})([0-9]{2})([0-9]{2})?(z?)$", "${1}-${2}-${3} ${4}:${5}${6}${7}")
         .str.replace(_COMPACT + "( |$)", "${1}-${2}-${3}${4}")
     )

@@ -35,6 +35,20 @@ MISSING = (
 )
 # These may be what a reading says, but they name no lot and no day.
 NOTHING = (*MISSING, "none", "nan", "nat", "nil", "无", "0000-00-00", "00.00.0000")
+# In place of a serial, these say that the row speaks for its lot.
+WHOLE_LOT = (
+    "lot",
+    "batch",
+    "all",
+    "whole lot",
+    "entire lot",
+    "per lot",
+    "lot sample",
+    "coupon",
+    "alle",
+    "整批",
+    "全部",
+)
 BROKEN = (UNCALCULATED, ERROR_CELL)
 # Any other identifier is taken as it stands.
 UNUSUAL_IDENTIFIER = r"[^0-9A-Za-z_/ -]|^\D*$|0{6}$"
@@ -69,7 +83,10 @@ def _looked_up(texts: pl.Series, meanings: Mapping[str, object], kind: type[pl.D
 
 
 def identifier(text: pl.Expr) -> pl.Expr:
-    """Without what exports put round an identifier to keep it text, and without the .0 of one that became a float."""
+    """Without what exports put round an identifier to keep it text, or the .0 and commas of one taken for a number."""
+    text = (
+        pl.when(text.str.contains(r"^[1-9]\d{0,2}(?:,\d{3}){2,}$")).then(text.str.replace_all(",", "")).otherwise(text)
+    )
     return text.str.normalize("NFKC").str.replace("""^(?:="(.*)"|'([0-9].*)|([0-9]+)\\.0)$""", "${1}${2}${3}")
 
 

@@ -14,6 +14,7 @@ import polars as pl
 from portal.model import tables
 from portal.model.dialect import Dialect
 from portal.model.problems import Problem, Refused
+from portal.read.limits import FILE_BYTES
 from portal.read.table import Column, read_table
 from portal.workspace import codes
 from portal.workspace.cache import Cache, Result
@@ -59,15 +60,21 @@ class Intake:
     _first_copy: dict[tuple[Any, ...], str] = field(default_factory=dict)
 
     def take(self, path: Path, kind: str, supplier: str | None = None) -> Source | None:
-        """None for a file that cannot be opened, or is a copy of one already taken."""
+        """None for a file that cannot be opened, is too large, or is a copy of one already taken."""
         name = file_name(self.root, path)
         superseded = self.root is not None and SUPERSEDED in name.lower().split("/")[1:-1]
         try:
+            FILE_BYTES.check(path.stat().st_size)  # before its digest, which takes seconds
             with path.open("rb") as file:
                 sha256 = hashlib.file_digest(file, "sha256").hexdigest()
-        except OSError as error:
-            message = f"Cannot open the file: {error.strerror}. Check its name and permissions."
-            self.problems.append(codes.FILE_UNOPENED(message, file=name, supplier=supplier))
+        except (OSError, Refused) as error:
+            if isinstance(error, Refused):
+                problem = error.problems[0]
+            else:
+                problem = codes.FILE_UNOPENED(
+                    f"Cannot open the file: {error.strerror}. Check its name and permissions."
+                )
+            self.problems.append(replace(problem, file=name, supplier=supplier))
             self.sources.append(Source(path, name, kind, supplier, "", superseded))
             return None
         copy = (kind, supplier, superseded, sha256)

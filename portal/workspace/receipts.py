@@ -60,8 +60,10 @@ def load_receipts(
     parts: set[str | None] = {None, *(part for part, _ in specs)}
     for source in intake.refused("spec"):
         parts |= mentioned(source, receipts["part"].drop_nulls().unique())
-    keys = receipts.select("supplier", "lot", "part").iter_rows()
-    wanted = pl.Series([part in parts or (supplier, lot) in recorded for supplier, lot, part in keys], dtype=pl.Boolean)
+    keys = receipts.select("supplier", "lot", "part").rows()
+    # Lots that are numbered by the week also come on hoses and screws.
+    unmatched = set(recorded) - {(supplier, lot) for supplier, lot, part in keys if part in parts}
+    wanted = pl.Series([part in parts or (name, lot) in unmatched for name, lot, part in keys], dtype=pl.Boolean)
     _skip(intake, receipts.filter(~wanted))
     receipts = _once(intake, receipts.filter(wanted))
     reported = {

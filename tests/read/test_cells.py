@@ -240,3 +240,14 @@ ISO = Spec(part="CP-700", revision="B", characteristics={"cleanliness": {"iso440
 def test_particle_counts_are_one_test(tmp_path, text):
     verdicts = [checked(tmp_path, text.format(count), ISO)["lots"][0]["verdict"] for count in (40, 41)]
     assert verdicts == ["accept", "reject"]
+
+
+@pytest.mark.parametrize("time", ["09MAR2026:10:00:00", "Mon Mar  9 10:00:00 2026", "09.03.2026 - 10:00"])
+def test_times_of_statistics_packages_and_test_stations(tmp_path, time):
+    found = read(tmp_path, f"serial,tested_at,flatness (um)\n001,{time},12\n")
+    assert str(found.records["tested_at"][0]) == "2026-03-09 10:00:00+00:00"
+
+
+def test_a_retest_whose_time_cannot_be_read_is_not_ordered_by_its_row(tmp_path):
+    problem = refusal(tmp_path, "serial,tested_at,flatness (um)\n001,day 2,99\n001,day 1,12\n")
+    assert (problem.code, problem.row, problem.column) == ("cell-unreadable", 2, "tested_at")

@@ -11,6 +11,24 @@ TURNED = "leak (mbar·L/s),1.2e-8,3.1e-6\nflatness (µm),12.5,9.25\n"
 
 SAME_AS_CLEAN = {
     "clean": HEAD + BODY,
+    "S/N after a word": HEAD.replace("serial", "Cold Plate S/N") + BODY,
+    "numbered names": "serial,lot,1. Leak (unit: mbar·L/s),2) Flatness (in µm)\n" + BODY,
+    "rows of gauges": HEAD + "Gauge,,LD-01,CMM 3\nMethod,,WI-101,WI-102\n" + BODY,
+    "short summaries": HEAD + BODY + "3σ,,1e-5,40\nR,,1e-5,40\nNG,,1,0\nQty tested,L7,2,2\n",
+    "mean and sum with no name": HEAD + BODY + ",,1.56e-6,10.9\n,,3.112e-6,21.75\n",
+    "form number and date": HEAD + BODY + "QF-012/3,,,\n2026-03-04,,,\n",
+    "colon in its own cell": "Lot number,:,L7\n" + NO_LOT,
+    "lot on a second line": '"Lot No.\nL7"\n' + NO_LOT,
+    "lot before a slash": "Lot: L7 / Qty: 2\n" + NO_LOT,
+    "lot before a revision": "Lot: L7 Rev B\n" + NO_LOT,
+    "German title": "Prüfprotokoll Los L7\n" + NO_LOT,
+    "serials under their name": "Lot: L7\nCharacteristic,Unit,Serial number\n,,001,002\n"
+    "leak,mbar·L/s,1.2e-8,3.1e-6\nflatness,µm,12.5,9.25\n",
+    "turned, with method and result": "Lot: L7\nCharacteristic,Method,001,002,Result\n"
+    "leak (mbar·L/s),WI-1,1.2e-8,3.1e-6,OK\nflatness (µm),WI-2,12.5,9.25,OK\n",
+    "names under any header": "serial,lot,Step,Value,Unit\n" + LONG,
+    "units apart in JSON": '{"lot": "L7", "units": {"leak": "mbar l/s", "flatness": "um"}, "data": ['
+    '{"serial": "001", "leak": 1.2e-8, "flatness": 12.5}, {"serial": "002", "leak": 3.1e-6, "flatness": 9.25}]}',
     "no last line end": (HEAD + BODY).rstrip(),
     "old line ends": (HEAD + BODY).replace("\n", "\r"),
     "titles": "Acme Thermal, Inc.\nFinal test report\nPrinted 2026-03-10 by QA\n\n" + HEAD + BODY,
@@ -280,6 +298,8 @@ def test_a_hidden_sheet_is_read_only_when_named(tmp_path):
         ("Teil,leak (mbar·L/s),flatness (µm)\n001,1e-8,1\n", "column-missing", 'serial = "<header>"'),
         ("serial,flatness (um),Flatness (um)\n001,30,12\n", "column-repeated", "Flatness"),
         ("serial,lot,lot,flatness (um)\n001,L7,L8,12\n", "column-repeated", "lot"),
+        ("001,002,serial\nL7,L7,lot\n1e-8,3e-6,leak (mbar·L/s)\n12,9,flatness (µm)\n", "table-missing", "first column"),
+        ("serial,lot,test,got,unit\n" + LONG, "column-missing", 'value = "<header>"'),
         ("serial,flatness (um)\n,mm\n001,12\n", "unit-unclear", "mm"),
         ("serial,characteristic,value,unit\n001,flatness (um),12,mm\n", "unit-unclear", "mm"),
         (HEAD + '001,L7,1e-8,"12\n' + TWO, "file-unreadable", "quotation mark"),
@@ -289,6 +309,30 @@ def test_refusals_name_their_cause(tmp_path, text, code, named):
     problem = refusal(tmp_path, text)
     assert problem.code == code
     assert named in problem.message
+
+
+@pytest.mark.parametrize("word", ["LOT", "ALL", "Whole lot", "Coupon"])
+def test_a_word_in_place_of_a_serial_speaks_for_the_lot(tmp_path, word):
+    assert values(read(tmp_path, f"{HEAD}{BODY}{word},L7,,30\n")) == [*CLEAN, ("L7", None, "flatness", 30)]
+
+
+def test_a_last_row_that_sums_nothing_up_is_kept(tmp_path):
+    found = read(tmp_path, HEAD + BODY + ",,5e-5,10.9\n003,,,\n")
+    assert ("L7", None, "leak", 5e-5) in values(found)
+    assert "003" in found.records["serial"]
+
+
+def test_a_sheet_with_one_characteristic_and_no_known_serial_column_is_read(tmp_path):
+    found = read(tmp_path, xlsx({"Data": [HEADER, *ROWS], "Again": [["Plate #", "leak (mbar·L/s)"], ["001", 1e-3]]}))
+    assert values(found) == [*CLEAN, ("L7", None, "leak", 1e-3)]
+
+
+def test_the_unit_of_a_condition_in_a_header_is_not_the_readings(tmp_path):
+    assert values(read(tmp_path, "serial,lot,flatness at 5 mm (µm),leak (mbar·L/s)\n001,L7,12,1.2e-8\n")) == CLEAN[1:2]
+
+
+def test_a_serial_formatted_with_thousands_marks_loses_them(tmp_path):
+    assert read(tmp_path, HEAD + '"1,650,923,001",L7,1e-8,12\n').records["serial"].to_list() == ["1650923001"]
 
 
 def test_a_row_shifted_by_a_decimal_comma_is_not_trusted(tmp_path):

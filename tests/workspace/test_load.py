@@ -129,3 +129,37 @@ def test_a_retest_that_names_another_supplier_counts_for_that_one(tmp_path):
     doc = document(one_lot(tmp_path, record, more=more))
     assert {lot["supplier"]: lot["verdict"] for lot in doc["lots"]} == {"acme": "accept", "bolt": "reject"}
     assert doc["problems"] == []
+
+
+@pytest.mark.parametrize("row", ["acme,L1,HOSE,A,40,2026-09-01", ",,,,1,", "*,,,,1,"])
+def test_a_total_or_another_part_with_the_same_lot_number_adds_nothing(tmp_path, row):
+    receipts = f"{RECEIPTS}acme,L1,CP-700,A,1,2026-09-01\n{row}\n"
+    doc = document(one_lot(tmp_path, L1, more={"receipts/receipts.csv": receipts}))
+    assert [(lot["verdict"], lot["quantity"]) for lot in doc["lots"]] == [("accept", 1)]
+    assert {problem["severity"] for problem in doc["problems"]} == {"note"}
+
+
+def test_a_serial_that_lost_its_zeros_is_pointed_out(tmp_path):
+    retest = {"incoming/acme/retest.csv": f"{HEADER}7,L1,1e-8,10\n"}
+    doc = document(one_lot(tmp_path, f"{HEADER}007,L1,1e-8,10\n", more=retest))
+    (problem,) = (problem for problem in doc["problems"] if problem["code"] == "serial-lookalike")
+    assert (problem["file"], problem["row"]) == ("incoming/acme/retest.csv", 2)
+
+
+def test_a_spec_may_put_its_date_in_quotes(tmp_path):
+    assert verdicts(document(one_lot(tmp_path, L1, spec='effective_from = "2026-01-01"' + SPEC))) == {"L1": "accept"}
+
+
+def test_a_file_past_the_size_limit_holds_its_lot_and_is_not_digested(tmp_path):
+    one_lot(tmp_path, L1)
+    with (tmp_path / "records/acme/more of L1.csv").open("wb") as file:
+        file.truncate(500_000_001)
+    assessment = portal.assess(tmp_path)
+    assert verdicts(assessment.document()) == {"L1": "hold"}
+    assert assessment.problems["code"].to_list() == ["file-too-large"]
+    assert "" in assessment.workspace.files["sha256"]
+
+
+def test_a_count_under_a_group_header_is_a_column_and_no_unit(tmp_path):
+    one_lot(tmp_path, L1, more={"defects/acme/log.csv": "Details,,Values\nlot,defect,count\nL1,void,3\n"})
+    assert portal.assess(tmp_path).workspace.defects["count"].to_list() == [3]
