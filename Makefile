@@ -32,8 +32,10 @@ $(BIN)/pip:
 
 $(VENV)/run: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
+	$(BIN)/python -m compileall -q portal
 	touch $@
 
 $(VENV)/dev: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[cluster,dev]'
+	$(BIN)/python -m compileall -q portal
 	touch $@ $(VENV)/run
