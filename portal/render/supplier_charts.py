@@ -44,8 +44,8 @@ def score_bars(statements: Sequence[Statement], names: Mapping[str, str]) -> Cha
     ratings = [statement.figures.rating for statement in statements]
     x = Axis(0, 140, tuple((at, str(at)) for at in range(0, 101, 25)))
     plot = _by_supplier("Score of each supplier", x, [names[statement.supplier] for statement in statements])
-    plot.boxes((0, -at - 0.3, rating.score or 0, -at + 0.3) for at, rating in enumerate(ratings))
     for at, rating in enumerate(ratings):
+        plot.boxes([(0, -at - 0.3, rating.score or 0, -at + 0.3)], "pale" if rating.provisional else "series")
         text = f"{number(rating.score, 1)} {rating.grade}"
         plot.label(plot.at_x(rating.score or 0) + 4, plot.at_y(-at) + 3.4, text, "start", "second")
     drawn = plot.chart()
