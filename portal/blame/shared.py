@@ -11,12 +11,13 @@ from portal.blame.groups import HOST, LOT, LOT_SLOT, SLOT, Fleet, Group, Indices
 from portal.model.numbers import counted, listed
 
 _ASK = "Hold {lots} and open a complaint. "
+_ASK_OF_SOME = "Stop mounting those plates and open a complaint. "
 _ACTIONS = {
     "plate_lot": _ASK + "Send back two of the hottest plates for a thermal test and sectioning.",
     "lot_slot": _ASK + "Ask what differs in the plates or tubing built for these slots, and send back two of them.",
-    "joining_run": _ASK + "Pull every plate of this run, and ask for its furnace record and a scan for voids.",
-    "machining_batch": _ASK + "Pull every plate of this batch, and ask for its fin and flatness measurements.",
-    "copper_lot": _ASK + "Ask for this copper's mill certificate and conductivity, and which other lots hold it.",
+    "joining_run": _ASK_OF_SOME + "Ask for this run's furnace record and a scan for voids.",
+    "machining_batch": _ASK_OF_SOME + "Ask for this batch's fin and flatness measurements.",
+    "copper_lot": _ASK_OF_SOME + "Ask for this copper's mill certificate and conductivity, and which other lots hold it.",
     "tim_lot": "Stop using this TIM lot. Remount a few of its hottest GPUs with another and measure again; "
     "if they cool, remount the rest.",
     "integrator": "Have the integrator review its mounting (TIM, torque, sequence). Reseat a few of the hottest "

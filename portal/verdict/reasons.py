@@ -132,7 +132,7 @@ def missing_records(case: Case, spec: Spec) -> Iterator[Reason]:
         return
     ask = None if case.unread else "The supplier sends the missing records."
     if not case.recorded:
-        units = f"any of the {counted(lot['quantity'], 'unit')} received" if lot["quantity"] else "any shipped unit"
+        units = f"the {counted(lot['quantity'], 'unit')} received" if lot["quantity"] else "any shipped unit"
         message = f"There is no usable factory record for {units}."
         yield Reason("no-records", "hold", message, ask, whole_lot=True, lacks_evidence=True, critical=critical)
     elif lot["missing"]:

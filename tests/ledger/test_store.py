@@ -173,3 +173,10 @@ def test_a_ledger_of_format_1_still_opens(tmp_path):
     assert [(d.action, d.serials) for d in ledger.decisions] == [("concession", ("A-4",)), ("strike", ("A-5",))]
     assert (ledger.packs[0].issue, ledger.closed_periods[0].period) == (1, "2026-Q3")
     assert complaints.close(tmp_path, "2", "withdrawn", on=dt.date(2027, 1, 1)).status == "withdrawn"
+
+
+def test_the_commands_work_on_a_ledger_of_format_1(root, cli):
+    shutil.copy(FIXTURE, root / store.NAME)
+    run = runner(cli, root)
+    assert run("complaint", "show", "1")["cost_recovered"] == 360
+    assert run("review", "--period", "2026-Q3", "--out", root / "review.xlsx")["closed_on"]
