@@ -102,6 +102,7 @@ def table_under(rows: Rows, header: Header, end: int, keys: Sequence[str], uprig
     if table.cells["down"].any():  # the lower half of a row that is two rows high
         table.keep(np.bincount(table.at, ~table.cells["down"].to_numpy())[table.at] > 0)
     if len(table) and not rows.sheet.header_rows:
+        _refuse_change_of_unit(table, keys)
         _set_aside(rows, table, keys)
         _set_aside_foot(rows, table, keys)
         _check_widths(table, header)
@@ -109,6 +110,16 @@ def table_under(rows: Rows, header: Header, end: int, keys: Sequence[str], uprig
         name = f"(column {letter(column)})" if upright else "(row with no name)"
         table.headings[column] = Heading(name, name)
     return table
+
+
+def _refuse_change_of_unit(table: Table, keys: Sequence[str]) -> None:
+    """A second row of units, further down and with no label, would put the rows under it in another unit."""
+    key = next((column for name in keys if (column := table.column_of(name)) is not None), -1)
+    if (keyless := table.places(key) < 0).any():
+        words = table.cells.filter(keyless[table.at]).filter(~col("text").str.contains(NUMBER_LIKE))
+        for column, line, text in words.select("col", "line", "text")[:_MOST_PROBLEMS].rows():
+            if column in table.headings and len(text) > 1 and (unit := bare_unit(text)):
+                with_unit(table.headings[column], unit, table.sheet.name, line)
 
 
 class _Lead(NamedTuple):

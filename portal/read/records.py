@@ -112,7 +112,8 @@ def _check_names(table: Table, vocabulary: Vocabulary) -> None:
     for column in {table.column_of(key) for key in _KEYS} - {None}:
         texts = table.cells["text"].gather(np.flatnonzero(table.cols == column)[:20]).to_list()
         headings = [vocabulary(text) for text in texts]
-        if sum(bool(h.known or (h.unit and h.telling and h.written[-1] in ")]")) for h in headings) * 2 > len(texts):
+        measures = [h for h in headings if h.known or (len(h.unit or "") > 1 and h.written.endswith((")", "]")))]
+        if len(measures) * 2 > len(texts):
             message = f"Names such as {texts[0]} stand where serials or lots should. Move them to the first column."
             raise Refused(codes.TABLE_MISSING(message, sheet=table.sheet.name, row=table.line))
 

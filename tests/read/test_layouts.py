@@ -300,6 +300,8 @@ def test_a_hidden_sheet_is_read_only_when_named(tmp_path):
         ("serial,lot,lot,flatness (um)\n001,L7,L8,12\n", "column-repeated", "lot"),
         ("001,002,serial\nL7,L7,lot\n1e-8,3e-6,leak (mbar·L/s)\n12,9,flatness (µm)\n", "table-missing", "first column"),
         ("serial,lot,test,got,unit\n" + LONG, "column-missing", 'value = "<header>"'),
+        (HEAD + ONE + ",,,mm\n002,L7,1e-8,0.0315\n", "unit-unclear", "mm"),
+        (HEAD + ONE + ",,mbar·L/s,mm\n002,L7,1e-8,0.0315\n", "unit-unclear", "mm"),
         ("serial,flatness (um)\n,mm\n001,12\n", "unit-unclear", "mm"),
         ("serial,characteristic,value,unit\n001,flatness (um),12,mm\n", "unit-unclear", "mm"),
         (HEAD + '001,L7,1e-8,"12\n' + TWO, "file-unreadable", "quotation mark"),
@@ -333,6 +335,10 @@ def test_the_unit_of_a_condition_in_a_header_is_not_the_readings(tmp_path):
 
 def test_a_serial_formatted_with_thousands_marks_loses_them(tmp_path):
     assert read(tmp_path, HEAD + '"1,650,923,001",L7,1e-8,12\n').records["serial"].to_list() == ["1650923001"]
+
+
+def test_a_lot_may_end_in_a_letter_in_brackets(tmp_path):
+    assert set(read(tmp_path, HEAD + BODY.replace("L7", "L7 (A)")).records["lot"]) == {"L7 (A)"}
 
 
 def test_a_row_shifted_by_a_decimal_comma_is_not_trusted(tmp_path):
