@@ -17,7 +17,7 @@ _ACTIONS = {
     "lot_slot": _ASK + "Ask what differs in the plates or tubing built for these slots, and send back two of them.",
     "joining_run": _ASK_OF_SOME + "Ask for this run's furnace record and a scan for voids.",
     "machining_batch": _ASK_OF_SOME + "Ask for this batch's fin and flatness measurements.",
-    "copper_lot": _ASK_OF_SOME + "Ask for this copper's mill certificate and conductivity, and which other lots hold it.",
+    "copper_lot": _ASK_OF_SOME + "Ask for this copper's mill certificate and conductivity, and which lots hold it.",
     "tim_lot": "Stop using this TIM lot. Remount a few of its hottest GPUs with another and measure again; "
     "if they cool, remount the rest.",
     "integrator": "Have the integrator review its mounting (TIM, torque, sequence). Reseat a few of the hottest "
