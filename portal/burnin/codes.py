@@ -4,6 +4,7 @@ from portal.model.problems import Code
 
 CLUSTER_UNAVAILABLE = Code("cluster-unavailable", "error", "The Dask scheduler or its workers cannot do the work.")
 RUN_EMPTY = Code("run-empty", "error", "A run has no log and no results.")
+RUN_UNDATED = Code("run-undated", "warning", "A run's date does not show whether another run or a remount came first.")
 
 INLET_MISSING = Code("inlet-missing", "warning", "GPUs have no inlet temperature, and so no resistance.")
 INLET_DEAD = Code("inlet-dead", "warning", "An inlet sensor has no possible reading, such as 0.0 throughout.")

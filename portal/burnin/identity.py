@@ -138,10 +138,17 @@ def _same(one: Gpu, other: Gpu) -> bool:
         return not differ(*names, "gpu_index", "gpu_bus") or _apart_in_time(one, other)
     if differ(*names, "host", "slot", "gpu_serial"):
         return False
+    if not other.names.host and len({_stem(gpu.file_host) for gpu in (one, other) if gpu.file_host}) > 1:
+        return False
     # A board's GPUs share its serial and run together. One GPU whose index changed at a boot does not.
     if differ(*names, "gpu_index", "gpu_bus") or (one.file_host != other.file_host and not other.names.host):
         return bool(other.names.gpu_serial) and _apart_in_time(one, other)
     return True
+
+
+def _stem(file_host: str) -> str:
+    """Less the date or part number of a rotated log."""
+    return re.split(r"[_ .]|-(?=20\d\d|part)", file_host.casefold())[0]
 
 
 def _apart_in_time(one: Gpu, other: Gpu) -> bool:

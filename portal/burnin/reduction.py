@@ -15,7 +15,7 @@ from portal.burnin.identity import Gpu, Mark, best_mark, gpus_of, is_named, mark
 from portal.burnin.inlet import Fault, Sensor
 from portal.burnin.site import Place, Site, Span
 from portal.burnin.steady import Result, Track, measure, ready, track_of
-from portal.burnin.tracks import Names, Runner, Samples, in_turn, joined, read_tracks, size
+from portal.burnin.tracks import Glanced, Names, Runner, Samples, in_turn, joined, read_tracks, size
 from portal.model.numbers import counted
 from portal.model.problems import Problem
 from portal.read.codes import COLUMN_MISSING
@@ -55,11 +55,21 @@ class Reduced:
 
 
 def reduce_job(job: Job, site: Site, runner: Runner = in_turn) -> Reduced:
+    with contextlib.suppress(_GlanceMisled):
+        return _streamed(job, site, runner, glance=True)
+    return _streamed(job, site, runner, glance=False)
+
+
+def _streamed(job: Job, site: Site, runner: Runner, glance: bool) -> Reduced:
     """A table that is written host by host is measured as it is read, so it need not fit into memory."""
     if len(job) == 1:
         with contextlib.suppress(_CameBack):
-            return _reduce(job, site, runner, _Early(job[0].name, site))
-    return _reduce(job, site, runner, None)
+            return _reduce(job, site, runner, _Early(job[0].name, site), glance)
+    return _reduce(job, site, runner, None, glance)
+
+
+class _GlanceMisled(Exception):
+    """A GPU's clock is uneven, so the lines that the glance passed over may name another GPU or plate."""
 
 
 class _CameBack(Exception):
@@ -87,12 +97,12 @@ class _Early:
             raise _CameBack
 
 
-def _reduce(job: Job, site: Site, runner: Runner, early: _Early | None) -> Reduced:
+def _reduce(job: Job, site: Site, runner: Runner, early: _Early | None, glance: bool) -> Reduced:
     reduced = Reduced()
     sampled: list[Gpu] = []
     stated: list[Gpu] = []
     for path, name in job:
-        tracks = read_tracks(path, name, "log", site.options, runner, early)
+        tracks = read_tracks(path, name, "log", site.options, runner, early, glance)
         host = None if tracks.is_results else site.host_of(name)
         found = [Gpu(names, parts, name, host) for names, parts in tracks.parts.items()]
         for stray in stray_lines(found, every=tracks.is_results):
@@ -112,6 +122,8 @@ def _reduce(job: Job, site: Site, runner: Runner, early: _Early | None) -> Reduc
 
 def _measured(gpu: Gpu, site: Site) -> Measured:
     track = track_of(gpu.parts, site.options.interval, site.started_ms)
+    if not track.even and any(isinstance(part, Glanced) for part in gpu.parts):
+        raise _GlanceMisled
     span = (float(track.clock[0]), float(track.clock[-1])) if track.dated else None
     place = site.place(gpu.names, gpu.file_host, span)
     inlet = site.inlet_of(place)

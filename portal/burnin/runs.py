@@ -3,21 +3,25 @@
 from __future__ import annotations
 
 import math
+import re
+from collections.abc import Iterator
 
 import polars as pl
 from polars import col
 
 from portal.burnin import codes
 from portal.burnin.cycles import no_cycle_search
+from portal.burnin.identity import Mark, best_mark
 from portal.burnin.inlet import inlets_of
 from portal.burnin.jobs import Jobs, stamp_of
 from portal.burnin.mounts import Limits, Mounts
 from portal.burnin.options import contents_of, inventory_of, period, suppliers_of
 from portal.burnin.peers import held_against_peers
-from portal.burnin.site import Site
-from portal.burnin.ties import Tied, add_absent, as_frame, tie
+from portal.burnin.site import Site, Span
+from portal.burnin.ties import Entry, Tied, add_absent, as_frame, tie
 from portal.burnin.tracks import read_tracks
 from portal.model import tables
+from portal.model.numbers import counted
 from portal.model.problems import Problem, Refused
 from portal.model.progress import Progress, silent
 from portal.model.run import RunOptions
@@ -51,10 +55,34 @@ def _tied_runs(
             runs.append(_measure(workspace, run, given, mounts, limits, progress, problems))
         except Refused as refusal:
             problems += refusal.problems
-    runs = sorted((run for run in runs if run.entries), key=lambda run: (run.started_ms or math.inf, run.name))
-    problems += add_absent(runs)
+    runs = sorted(
+        (run for run in runs if run.entries), key=lambda run: (run.started_ms or math.inf, _counting(run.name))
+    )
+    problems += [*_undated(runs), *add_absent(runs)]
     frames = (as_frame(run).with_columns(run_order=order) for order, run in enumerate(runs))
     return tables.stacked(frames, tables.GPUS), problems
+
+
+def _counting(name: str) -> str:
+    """Puts run9 before run10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name)
+
+
+def _undated(runs: list[Tied]) -> Iterator[Problem]:
+    """The latest run decides, so a guess at the order of two that measure one GPU is said."""
+    if len(runs) < 2 or all(run.started_ms for run in runs):
+        return
+    seen: set[Mark] = set()
+    for run in runs:
+        own = {best_mark(entry.names, entry.host) for entry in run.entries}
+        if not run.started_ms and (again := own & seen):
+            yield codes.RUN_UNDATED(
+                f"Run {run.name} has no date, and other runs have {counted(len(again), 'GPU')} of it too. It is taken "
+                "for the later, and no reseat between them can be seen. Begin each run's folder name with its date, "
+                "or give `started` in run.toml.",
+                file=next((entry.measured.file for entry in run.entries if entry.measured), None),
+            )
+        seen |= own
 
 
 def _measure(
@@ -83,9 +111,24 @@ def _measure(
     reduced = Jobs(site, workspace.cache, made_from, progress, f"Reading burn-in {run.name}").reduce(contents.logs)
     entries, of_ties = tie(reduced.gpus, mounts)
     problems += [*reduced.problems, *of_ties]
+    problems += _changed_within(run.name, site.period, entries, mounts)
     spans = [gpu.span for gpu in reduced.gpus if gpu.span] or [*filter(None, [site.period])]
     started, ended = min((first for first, _ in spans), default=None), max((last for _, last in spans), default=None)
     return Tied(run.name, inventory, mounts, started, ended, entries)
+
+
+def _changed_within(run: str, days: Span | None, entries: list[Entry], mounts: Mounts) -> Iterator[Problem]:
+    """A result with no time of its own goes to the later of two mountings within the run's day, month or quarter."""
+    if not days:
+        return
+    ended = {mount.plate[:2] for mount in mounts.all if days[0] < mount.until <= days[1]}
+    changed = [e.measured for e in entries if e.mount and e.mount.plate[:2] in ended and e.measured]
+    if timeless := [gpu for gpu in changed if not gpu.span]:
+        yield codes.RUN_UNDATED(
+            f"Run {run} may have come before or after the remounting of {counted(len(timeless), 'GPU')}, and is taken "
+            "to come after. Give its day and time as `started` in run.toml.",
+            file=timeless[0].file,
+        )
 
 
 def _with_lots(gpus: pl.DataFrame, workspace: Workspace) -> pl.DataFrame:

@@ -23,6 +23,7 @@ CLIMB_K = 1.0
 _SERIES_REACH_MS = 60_000
 _MOMENT_MS = 400
 _CLASHING_SHARE = 0.2
+_EARLY_TICK = 0.6
 
 Picked = slice | NDArray[np.intp]
 
@@ -59,6 +60,9 @@ class Track:
     dated: bool
     clashing: bool
     """The samples seem to be those of several GPUs."""
+    longest_gap: float
+    even: bool
+    """The clock as logged never steps back, ticks early or stops, as a second GPU or a change of plate makes it."""
 
 
 def track_of(parts: list[Samples], interval_s: float | None, started_ms: float | None) -> Track:
@@ -71,13 +75,16 @@ def track_of(parts: list[Samples], interval_s: float | None, started_ms: float |
         clock = samples["t"] if stated else np.arange(size(samples)) * (interval_s or 1) * 1000
         clock = clock + started_ms if started_ms else clock
     gaps, clashing = clock[1:] - clock[:-1], False
-    if len(gaps) and gaps.min() <= _MOMENT_MS:
+    shortest = gaps.min(initial=np.inf)
+    if shortest <= _MOMENT_MS:
         order, clashing = _in_order(clock, samples)
         samples, clock = {name: column[order] for name, column in samples.items()}, clock[order]
         gaps = clock[1:] - clock[:-1]
     if dated and (others := [part for part in parts if "gpu_temp_c" not in part]) and "gpu_temp_c" in samples:
         samples = _with_series(samples, clock, others)
-    return Track(samples, clock, gaps, dated or started_ms is not None, clashing)
+    longest, step = gaps.max(initial=0), (clock[-1] - clock[0]) / max(len(gaps), 1)
+    even = shortest > _EARLY_TICK * step and longest <= max(PAUSE_MS, 2 * step)
+    return Track(samples, clock, gaps, dated or started_ms is not None, clashing, longest, even)
 
 
 def _in_order(clock: Floats, samples: Samples) -> tuple[NDArray[np.intp], bool]:
@@ -175,7 +182,7 @@ def _steady(track: Track, rule: Rule, result: Result) -> Picked:
     samples, clock, settle = track.samples, track.clock, rule.settle_s * 1000
     power, temp = samples["power_w"], samples["gpu_temp_c"]
     since = samples["t"] if "t" in samples and not np.isnan(samples["t"].min()) else None
-    unbroken = power.min() >= rule.min_power_w and not np.isnan(temp.min()) and track.gaps.max(initial=0) <= PAUSE_MS
+    unbroken = power.min() >= rule.min_power_w and not np.isnan(temp.min()) and track.longest_gap <= PAUSE_MS
     if unbroken and (since is None or since is clock):
         return slice(clock.searchsorted(settle + (clock[0] if since is None else 0)), None)
     loaded = np.flatnonzero(power >= rule.min_power_w)

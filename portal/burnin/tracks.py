@@ -28,6 +28,10 @@ from portal.read.log_values import POSSIBLE, Count, Piece
 Samples = dict[str, Floats]
 
 
+class Glanced(Samples):
+    """Samples whose host, slot and lot were read from some of their lines only."""
+
+
 class Names(NamedTuple):
     """What a file says of a GPU or a sensor."""
 
@@ -85,10 +89,16 @@ def in_turn(tasks: Iterable[Callable[[], Sorted]]) -> Iterator[Sorted]:
 
 
 def read_tracks(
-    path: Path, name: str, role: Role, options: RunOptions, runner: Runner = in_turn, sink: Sink | None = None
+    path: Path,
+    name: str,
+    role: Role,
+    options: RunOptions,
+    runner: Runner = in_turn,
+    sink: Sink | None = None,
+    glance: bool = False,
 ) -> Tracks:
     try:
-        tracks = _read(open_log(path, role, options), runner, sink)
+        tracks = _read(open_log(path, role, options, glance), runner, sink)
     except OSError as error:
         refusal = unreadable(f"Cannot open the file: {error.strerror or error}. Check its name and permissions.")
         tracks = Tracks(problems=refusal.problems, refused=True)
@@ -165,7 +175,8 @@ def _sorted(parse: Callable[[], Piece], names_of: Callable[..., Names | None]) -
     bounds = itertools.pairwise([*starts.tolist(), length])
     for first, (start, end), cells in sorted(zip(firsts.tolist(), bounds, written, strict=True)):
         if named := names_of(columns, cells):
-            found.append((named, {name: column[start:end] for name, column in values.items()}))
+            samples = {name: column[start:end] for name, column in values.items()}
+            found.append((named, Glanced(samples) if glance else samples))
         else:
             row = first if piece.rows is None else int(piece.rows[first])
             tally.counts.setdefault(("skipped", ""), Count(0, row, "a row of totals or averages")).count += end - start

@@ -39,7 +39,7 @@ class Log:
         return self.layout is not None and _is_results(self.layout)
 
 
-def open_log(path: Path, role: Role, options: RunOptions) -> Log:
+def open_log(path: Path, role: Role, options: RunOptions, glance: bool) -> Log:
     """Raises Refused or OSError, as taking and parsing its pieces may."""
     problems: list[Problem] = []
     blocks = file_blocks(path, problems)
@@ -49,7 +49,7 @@ def open_log(path: Path, role: Role, options: RunOptions) -> Log:
     elif head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         log = _workbook(path, role, options)
     else:
-        log = _text(in_utf8(itertools.chain([head], blocks), options.encoding), role, options, problems)
+        log = _text(in_utf8(itertools.chain([head], blocks), options.encoding), role, options, problems, glance)
     if log.layout:
         _check_columns(log.layout, role, options)
     return log
@@ -78,7 +78,7 @@ def _check_columns(layout: Layout, role: Role, options: RunOptions) -> None:
         raise Refused(LOG_INTERVAL_UNKNOWN(message))
 
 
-def _text(blocks: Iterator[bytes], role: Role, options: RunOptions, problems: list[Problem]) -> Log:
+def _text(blocks: Iterator[bytes], role: Role, options: RunOptions, problems: list[Problem], glance: bool) -> Log:
     head = next(blocks, b"")
     blocks = itertools.chain([head], blocks)
     if re.match(rb"\s*(\{|\[\s*[{\]])", head):
@@ -101,7 +101,7 @@ def _text(blocks: Iterator[bytes], role: Role, options: RunOptions, problems: li
     def of_lines() -> Iterator[Callable[[], Piece]]:
         for lines in filter(None, itertools.chain([first], parts)):
             if typed or lines.endswith(b"\n"):
-                yield partial(text.piece, lines if lines.endswith(b"\n") else lines + b"\n")
+                yield partial(text.piece, lines if lines.endswith(b"\n") else lines + b"\n", glance=glance)
             elif lines.strip(b" \t\r\0\x1a"):
                 problems.append(LOG_LAST_LINE("The last line has no line end, so it may be cut short. It is left out."))
 

@@ -123,7 +123,7 @@ class Text:
     def layout(self) -> Layout:
         return self.reading.layout
 
-    def piece(self, lines: bytes, *, glance: bool = True) -> Piece:
+    def piece(self, lines: bytes, *, glance: bool = False) -> Piece:
         """Nearly every piece has a sample on each line and a plain number in each cell, and is parsed at once."""
         if self.reading.separator != _SPACES:
             with contextlib.suppress(pl.exceptions.PolarsError):
@@ -149,7 +149,8 @@ class Text:
         places = self.layout.places
         key = next((name for name in ("gpu_uuid", "gpu_serial") if name in places), None)
         others = [name for name in places if name != key and name in self.reading.naming]
-        if not key or len(others) < 2 or len(lines) < PIECE_BYTES // 2 or "r_mk_per_w" in places or b'"' in lines:
+        timed = ("timestamp" in places or "t" in places) and "r_mk_per_w" not in places
+        if not (key and timed) or len(others) < 2 or len(lines) < PIECE_BYTES // 2 or b'"' in lines:
             return None
         last = len(lines) - _GLANCE_BYTES
         starts = [lines.rfind(b"\n", 0, max(last * step // _GLANCES, 0)) + 1 for step in range(_GLANCES + 1)]
@@ -161,7 +162,7 @@ class Text:
         by_key = {row[0]: row for row in distinct}
         if len(by_key) < len(distinct) or 4 * len(distinct) > len(rows):
             return None
-        return Glance((key, *others), by_key, partial(self.piece, lines, glance=False))
+        return Glance((key, *others), by_key, partial(self.piece, lines))
 
     def _piece_of_texts(self, texts: pl.DataFrame) -> Piece:
         """`texts` has a column for each header, and one more that is filled where a line has too many cells."""

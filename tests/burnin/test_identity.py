@@ -83,8 +83,9 @@ def test_a_copy_counts_once(burnin):
     assert (found.gpu["host"], found.gpu["samples"]) == ("n1", 60)
 
 
-def test_one_serial_on_two_hosts_at_once_is_two_gpus(burnin):
-    logs = {"gpu_n1.csv": smi({"S1": 65}), "gpu_n2.csv": smi({"S1": 79}, range(5, 1200, 10))}
+@pytest.mark.parametrize("start", [START, LATER], ids=["at once", "in turn"])
+def test_one_serial_on_two_hosts_is_two_gpus(burnin, start):
+    logs = {"gpu_n1.csv": smi({"S1": 65}), "gpu_n2.csv": smi({"S1": 79}, range(5, 1200, 10), start)}
     found = burnin(logs | {"inventory.csv": f"{INVENTORY}n2,R1,0,S1,P1,L1,\n"}, *LISTED)
     assert [(g["host"], g["plate_serial"], g["r_mk_per_w"]) for g in found.gpus] == [("n1", None, 50), ("n2", "P1", 70)]
 

@@ -74,6 +74,19 @@ def test_the_last_result_speaks_for_a_plate_and_not_a_later_run_without_one(tmp_
     assert gpus.select("run", "run_order", "latest").rows() == [("b 2026-10-01", 0, True), ("a 2026-10-09", 1, False)]
 
 
+def test_undated_runs_of_one_gpu_are_counted_in_order_and_the_guess_is_said(tmp_path):
+    runs = {f"burnin/run{n}/r.csv": results({"S1": 40 + n}) for n in (9, 10)}
+    gpus, problems = measured(tmp_path / "same", runs)
+    assert (gpus.filter("latest")["run"].to_list(), problems) == (["run10"], ["run-undated"])
+    assert measured(tmp_path / "apart", runs | {"burnin/run9/r.csv": results({"S2": 45})})[1] == []
+
+
+@pytest.mark.parametrize(("run", "said"), [("2026-Q4", ["run-undated"]), ("2026-10-07", []), ("2026-11", [])])
+def test_a_swap_within_a_runs_period_is_said(tmp_path, run, said):
+    gpus, problems = measured(tmp_path, SWAPPED | {f"burnin/{run}/r.csv": results({"S1": 45})})
+    assert (gpus["plate_serial"].to_list(), problems) == (["new"], said)
+
+
 SWAPPED = {"inventory/i.csv": f"{INVENTORY}n1,R1,0,S1,new,L2,2026-10-07\nn1,R1,0,S1,old,L1,2026-09-01\n"}
 
 

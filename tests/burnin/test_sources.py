@@ -297,3 +297,14 @@ def test_a_glance_at_the_names_of_a_long_table_loses_no_gpu(burnin, monkeypatch,
     rows[odd_rows] = [row.replace("n1,S1,0,L1", odd).replace(",65,", ",79,") for row in rows[odd_rows]]
     found = burnin({"all.csv": "host,gpu_serial,slot,plate_lot,t,gpu_temp_c,power_w,inlet_c\n" + "".join(rows)}, *QUICK)
     assert [(g["gpu"], g["slot"], g["plate_lot"], g["r_mk_per_w"]) for g in found.gpus] == expected
+
+
+@pytest.mark.parametrize(
+    ("times", "shift"), [(range(40), 0), (range(900, 940), 1000), ((299.5,), 0)], ids=["same t", "a hole", "between"]
+)
+def test_a_second_gpu_under_a_serial_is_found_between_the_glances(burnin, monkeypatch, times, shift):
+    monkeypatch.setattr(log_text, "PIECE_BYTES", 200_000)
+    rows = [f"n1,S1,0,L1,{t + shift * (t >= 300)},65,700,30\n" for t in range(6000)]
+    rows[300:300] = [f"n2,S1,9,L9,{t},79,700,30\n" for t in times]
+    found = burnin({"all.csv": "host,gpu_serial,slot,plate_lot,t,gpu_temp_c,power_w,inlet_c\n" + "".join(rows)}, *QUICK)
+    assert [(g["host"], g["plate_lot"], g["r_mk_per_w"]) for g in found.gpus] == [("n1", "L1", 50), ("n2", "L9", 70)]
