@@ -62,7 +62,9 @@ def diagnose(fleet: Fleet) -> Diagnosis:
         model = search(fleet)
     residuals = fleet.r - model.expected(fleet)
     for shift in model.shifts:
-        if _matters(fleet, shift):
+        if shift.effect < 0:  # a cool group is no cause, and the evidence must show it as cool
+            residuals[shift.group.rows] += shift.effect
+        elif _matters(fleet, shift):
             causes.append(
                 _contested(fleet, Cause(shift.group, shift.group.rows, shift.effect, shift.error), shift.rivals)
             )

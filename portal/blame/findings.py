@@ -12,17 +12,18 @@ from portal.blame import codes
 from portal.blame.causes import FEWEST_GPUS, diagnose
 from portal.blame.entry import Finding, finding_id
 from portal.blame.fit import MAD_TO_SIGMA, NOISE_FLOOR_K
-from portal.blame.groups import LOT, WITHIN_LOT, Fleet, Floats
+from portal.blame.groups import LOT, WITHIN_LOT, Fleet, Floats, Indices
 from portal.blame.shared import describe
 from portal.blame.single import single_findings
 from portal.model import tables
-from portal.model.numbers import counted
+from portal.model.numbers import counted, listed
 from portal.model.problems import Problem
 
 OWNERS = ("supplier", "undetermined", "facility", "assembly")
 # A lot that makes up more of a run than this is its own yardstick there, so that run cannot clear it.
 _OWN_YARDSTICK = 0.75
 _USUAL_Z_LIMIT = 3.5
+_FEWEST_BESIDE = 4
 
 _R = pl.col("r_mk_per_w")
 
@@ -32,7 +33,7 @@ class _Analysis:
     findings: dict[tuple[object, ...], Finding]
     """By what they name."""
     plates: pl.DataFrame
-    """For each plate, the heat that findings put down to others, and whether a supplier's finding holds it."""
+    """Each plate's flag, the heat that findings put down to others, and whether a supplier's finding holds it."""
     slot_offsets: dict[str, float]
     centre: float
     scale: float
@@ -110,7 +111,8 @@ def _explain_cohort(
     if reruns.is_empty():
         return _judged(first, before, bool(before.slot_offsets)), before.findings
     measured = cohort.filter(_R.is_finite())
-    after = _analyse(measured.filter(pl.col("run_order") == pl.col("run_order").max().over("plate")), first["run"][0])
+    latest = measured.filter(pl.col("run_order") == pl.col("run_order").max().over("plate"))
+    after = _analyse(latest, first["run"][0], before)
     for finding in before.findings.values():
         finding["current"] = False
     rescaled = bool(before.slot_offsets or after.slot_offsets)
@@ -132,7 +134,7 @@ def _limits(run: pl.DataFrame) -> Iterator[Problem]:
         )
 
 
-def _analyse(gpus: pl.DataFrame, full_run: str | None) -> _Analysis:
+def _analyse(gpus: pl.DataFrame, full_run: str | None, before: _Analysis | None = None) -> _Analysis:
     heat, held, offsets = np.zeros(gpus.height), np.zeros(gpus.height, bool), np.zeros(gpus.height)
     findings: dict[tuple[object, ...], Finding] = {}
     slot_offsets, centre, scale = {}, 0.0, 1.0
@@ -142,7 +144,9 @@ def _analyse(gpus: pl.DataFrame, full_run: str | None) -> _Analysis:
         for cause in diagnosis.causes:
             finding, rows = describe(fleet, diagnosis, cause)
             concerned = gpus.select("run", "run_order", "^.*_later$")[rows]
-            supplier = finding["owner_name"] if cause.owner == "supplier" else None
+            if before and cause.owner == "supplier" and (alone := _runs_of_its_own(gpus, rows, full_run, before)):
+                finding |= _unmatched(finding, alone)
+            supplier = finding["owner_name"] if finding["owner"] == "supplier" else None
             named = (
                 finding["cause"],
                 supplier,
@@ -157,13 +161,40 @@ def _analyse(gpus: pl.DataFrame, full_run: str | None) -> _Analysis:
             }
             if finding["cause"] == "slot":
                 slot_offsets[finding["value"]] = offsets[rows] = cause.effect
-            elif cause.owner == "supplier":
+            elif finding["owner"] == "supplier":
                 held[rows] = True
             else:
                 heat[rows] += cause.effect
         centre, scale = _baseline(fleet.r - offsets, fleet.kelvin)
-    plates = gpus.select("plate", shared_heat=pl.Series(heat), in_supplier_finding=pl.Series(held))
+    plates = gpus.select(
+        "plate", was_flagged="flagged", shared_heat=pl.Series(heat), in_supplier_finding=pl.Series(held)
+    )
     return _Analysis(findings, plates.unique("plate", keep="last"), slot_offsets, centre, scale)
+
+
+def _runs_of_its_own(gpus: pl.DataFrame, rows: Indices, full_run: str | None, before: _Analysis) -> list[str]:
+    """The re-runs that hold most of a group that was not suspect before, and too few others to show a sound inlet."""
+    suspect = before.plates.filter(pl.col("was_flagged") | pl.col("in_supplier_finding") | (pl.col("shared_heat") > 0))
+    if 2 * gpus["plate"].gather(rows).is_in(suspect["plate"].implode()).sum() > len(rows):
+        return []
+    runs = gpus.select("run", own=pl.int_range(pl.len()).is_in(rows.tolist())).group_by("run", maintain_order=True)
+    counts = runs.agg(pl.col("own").sum(), others=(~pl.col("own")).sum())
+    alone = counts.filter(pl.col("run") != full_run, pl.col("own") > 0, pl.col("others") < _FEWEST_BESIDE)
+    return alone["run"].to_list() if 2 * alone["own"].sum() > len(rows) else []
+
+
+def _unmatched(finding: Finding, runs: list[str]) -> Finding:
+    where = f"{'run' if len(runs) == 1 else 'runs'} {listed(runs)}"
+    return {
+        "cause": "undetermined",
+        "value": f"the plates or the conditions of {where}",
+        "owner": "undetermined",
+        "owner_name": None,
+        "summary": f"{finding['summary']} The heat shows in {where}, with hardly another plate beside them, so an "
+        "inlet sensor, a flow or a load unlike the full run's would look the same. This counts against nobody.",
+        "next_action": "Measure them again in one run with a host of plates that are known to be sound.",
+        "ruled_out": [],
+    }
 
 
 def _baseline(values: Floats, kelvin: float) -> tuple[float, float]:

@@ -57,7 +57,8 @@ def filter_rises(filter_log: pl.DataFrame, inventory: pl.DataFrame) -> list[Rise
     loops = daily(filter_log).partition_by("loop", as_dict=True)
     rises = []
     for (loop,), log in loops.items():
-        mounts = inventory if loop is None else inventory.filter((col("loop") == loop) | (col("rack") == loop))
+        named = pl.any_horizontal(col("loop", "rack").str.to_lowercase() == (loop or "").lower())
+        mounts = inventory if loop is None else inventory.filter(named)
         if mounts.is_empty() and len(loops) == 1 and inventory["loop"].is_null().all():
             mounts = inventory  # the one loop serves the whole fleet
         spells, usual = _fast_spells(_without_strays(log))

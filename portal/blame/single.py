@@ -86,6 +86,9 @@ def _with_history(gpus: pl.DataFrame) -> pl.DataFrame:
         hot_with_other_plate=(pl.col("hot").shift() & (pl.col("plate") != pl.col("plate").shift())).over("position"),
         sound_run=pl.when(sound_at_first).then(pl.col("run").first().over("plate", "mounting")),
         sound_r=_R.first().over("plate", "mounting"),
+        # Heat that never left this place, and that outlasts the plate, is not the plate's.
+        outlasted=(pl.col("position").n_unique().over("plate") == 1)
+        & ((pl.col("plate") != pl.col("plate").last()) & pl.col("own").cum_min(reverse=True)).over("position"),
         next_run=pl.col("run").shift(-1).over("position"),
         next_hot=pl.col("flagged").shift(-1).over("position"),
         next_swapped=(pl.col("plate") != pl.col("plate").shift(-1)).over("position"),
@@ -184,6 +187,7 @@ def _plate(gpu: Gpu) -> Finding:
     effect, how = _measured(gpu)
     before = "" if gpu["r_before"] is None else f" ({gpu['r_before']:.1f} mK/W)"
     overtaken_in = gpu["plate_measured_later"] and gpu["run"]  # the finding that stands keeps its id from run to run
+    cleared = " The plate that took its place is hot too, so the heat is not this plate's." if gpu["outlasted"] else ""
     return concerning([gpu]) | effect | {
         "id": finding_id(gpu["run_before"], "plate", gpu["supplier"], gpu["plate_serial"], overtaken_in),
         "run": gpu["run"],
@@ -192,14 +196,14 @@ def _plate(gpu: Gpu) -> Finding:
         "owner": "supplier",
         "owner_name": gpu["supplier"],
         "slots": [],
-        "summary": f"Plate {gpu['plate_serial']} is still hot after a reseat: its GPU {how}.",
+        "summary": f"Plate {gpu['plate_serial']} is still hot after a reseat: its GPU {how}.{cleared}",
         "next_action": "Replace the plate, quarantine it, and send it back for a thermal test and sectioning.",
         "evidence": list(_evidence(gpu)),
         "ruled_out": [
             f"A bad mount: it was hot in run {gpu['run_before']}{before}, was mounted afresh, and is hot again.",
             *_host_ruled_out(gpu),
         ],
-        "current": not gpu["plate_measured_later"],
+        "current": not (gpu["plate_measured_later"] or gpu["outlasted"]),
     }  # fmt: skip
 
 

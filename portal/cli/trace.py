@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
-SHOWN_ROWS = 200
+SHOWN_ROWS, SIDE_BY_SIDE = 200, 12
 Kind = Literal[
     "serial", "gpu", "host", "lot", "copper_lot", "machining_batch", "joining_run", "tim_lot", "rack", "loop",
     "chassis", "server_serial", "integrator", "run", "finding",
@@ -105,8 +105,15 @@ def sql(
 
 def _print_frame(frame: pl.DataFrame) -> None:
     headers = [f">{name}" if kind.is_numeric() else name for name, kind in frame.schema.items()]
-    shown = frame.head(SHOWN_ROWS).iter_rows()
-    print_table(headers, ([f"{cell:.8g}" if isinstance(cell, float) else cell for cell in row] for row in shown))
+    shown = [[f"{c:.8g}" if isinstance(c, float) else c for c in row] for row in frame.head(SHOWN_ROWS).iter_rows()]
+    if frame.width <= SIDE_BY_SIDE:
+        print_table(headers, shown)
+    elif not shown:
+        say("No rows.")
+    else:
+        for number, row in enumerate(shown, 1):
+            filled = [(name, cell) for name, cell in zip(frame.columns, row, strict=True) if cell is not None]
+            print_table([f"Row {number}", ""], filled)
     if frame.height > SHOWN_ROWS:
         say(f"The first {SHOWN_ROWS} of {frame.height:,} rows are shown. --json gives all.", err=True)
 

@@ -58,6 +58,26 @@ def test_a_new_plate_that_is_hot_in_the_same_place_points_at_the_place(fleet):
     assert outcomes(assessment) == [("P3-5", "replaced", "still hot")]
 
 
+@pytest.mark.parametrize(("heat", "stands"), [(10, ("lone", "G3-5", "assembly")), (0, ("plate", "P3-5", "supplier"))])
+def test_a_replacement_that_is_as_hot_clears_the_plate_that_was_blamed(fleet, heat, stands):
+    fleet.add_plate("SPARE", "B1")
+    fleet.run("2026-01-10", {"G3-5": 10}).mount("P3-5", "G3-5", "2026-01-12")
+    fleet.run("2026-01-14", {"G3-5": 10}, only=["G3-5"]).mount("SPARE", "G3-5", "2026-01-16")
+    assessment = fleet.run("2026-01-18", {"G3-5": heat}, only=["G3-5"]).assessed()
+    assert (standing(assessment), verdict(assessment, "A1")) == ([stands], "accept" if heat else "hold")
+
+
+def test_a_lot_that_is_hot_only_in_a_small_run_of_its_own_is_not_blamed(fleet):
+    three_hosts = fleet.gpus_of(lot="B1")[:24]
+    assessment = fleet.run("2026-01-10").run("2026-04-10", only=three_hosts, everyone=8).assessed()
+    assert standing(assessment) == [("undetermined", "the plates or the conditions of run 2026-04-10", "undetermined")]
+    assert verdict(assessment, "B1") == "accept"
+    assert "24 of the 32 are above normal" in " ".join(assessment.findings["evidence"][0])
+    beside = three_hosts + HOST_3[:5]
+    assessment = fleet.run("2026-04-10", dict.fromkeys(three_hosts, 8), only=beside).assessed()
+    assert standing(assessment) == [("plate_lot", "B1", "supplier")]
+
+
 def test_heat_that_moves_with_a_plate_is_the_plates(fleet):
     fleet.run("2026-01-10", {"G3-5": 10})
     fleet.mount("P3-5", "G4-0", "2026-01-12")

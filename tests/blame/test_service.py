@@ -24,8 +24,9 @@ def rises(tmp_path, readings, changed=(), loop="cdu1", every=1):
     return filter_rises(workspace.filter_log, workspace.inventory)
 
 
-def test_a_fast_rise_names_the_lots_just_installed_on_that_loop(tmp_path):
-    (rise,) = rises(tmp_path, [8] * 70 + [10, 12, 14, 16, 18] + [8, 10, 12] + [12] * 20, changed=[75])
+@pytest.mark.parametrize("loop", ["cdu1", "CDU1"])
+def test_a_fast_rise_names_the_lots_just_installed_on_that_loop(tmp_path, loop):
+    (rise,) = rises(tmp_path, [8] * 70 + [10, 12, 14, 16, 18] + [8, 10, 12] + [12] * 20, changed=[75], loop=loop)
     assert (rise.start, rise.days, rise.kpa) == (dt.date(2026, 3, 11), 8, 14)
     assert [(lot.lot, lot.plates) for lot in rise.lots] == [("B1", 16)]
 

@@ -82,6 +82,11 @@ def test_every_listed_table_can_be_printed(portal):
     assert "001" in portal("sql", "SELECT serial FROM plates WHERE joining_run = 'VB9'").stdout
 
 
+def test_a_wide_answer_stays_readable(portal):
+    lines = portal("sql", "SELECT * FROM gpus WHERE gpu = 'G1-0'").stdout.splitlines()
+    assert ["joining_run", "VB10"] in [line.split() for line in lines]
+
+
 @pytest.mark.parametrize("query", ["SELEC", "SELECT nope FROM plates", "SELECT * FROM nope", ""])
 def test_a_wrong_query_is_an_error(portal, query):
     result = portal("sql", query)
