@@ -39,6 +39,8 @@ def assess(
 def assess_workspace(workspace: Workspace, as_of: dt.date, progress: Progress = silent) -> Assessment:
     conformance = judge(workspace)
     attempts, checks, units = conformance.attempts, conformance.checks, conformance.units
+    statistics = lot_statistics(checks, workspace.delivered, workspace.specs)
+    questions = ask(workspace, attempts, units)
     gpus, burnin_problems = measure_runs(workspace, progress)
     gpus, findings, blame_problems = explain(gpus)
     lots, samples = decide_lots(workspace, conformance, gpus, findings)
@@ -55,8 +57,8 @@ def assess_workspace(workspace: Workspace, as_of: dt.date, progress: Progress = 
         as_of=as_of,
         problem_list=problems,
         samples=samples,
-        statistics=lot_statistics(checks, workspace.delivered, workspace.specs),
-        questions=ask(workspace, attempts, units),
+        statistics=statistics,
+        questions=questions,
         ledger=ledger,
         suppliers=supplier_figures(Evidence(workspace=workspace, as_of=as_of, ledger=ledger, **results)),
         **results,

@@ -23,8 +23,8 @@ from portal.workspace.stamps import file_stamp
 T = TypeVar("T")
 Stamp = tuple[str, tuple[int, ...]]  # the name, then the size and the times
 
-# Polars has threads of its own inside each of these. More would only hold more pieces in memory.
-THREADS = min(4, os.cpu_count() or 1)
+# One to spare keeps the cores busy while another waits on Polars. More would only hold more pieces in memory.
+THREADS = min(4, (os.cpu_count() or 1) + 1)
 LARGE_BYTES = 32 << 20
 
 

@@ -19,8 +19,16 @@ _PLATES_WITH_READINGS = 10
 
 _NOUNS = {"serial": "plate", "gpu": "GPU", "tim_lot": "TIM lot", "run": "burn-in run", "loop": "coolant loop"}
 _HEADERS = {
-    "serial": "Plate", "gpu": "GPU", "tim_lot": "TIM lot", "torque": ">Torque", "installed_at": "Mounted",
-    "r_mk_per_w": ">mK/W", "z_adjusted": ">z", "status": "Factory", "current": "In place", "flagged": "Flag",
+    "serial": "Plate",
+    "gpu": "GPU",
+    "tim_lot": "TIM lot",
+    "torque": ">Torque",
+    "installed_at": "Mounted",
+    "r_mk_per_w": ">mK/W",
+    "z_adjusted": ">z",
+    "status": "Factory",
+    "current": "In place",
+    "flagged": "Flag",
 }
 
 

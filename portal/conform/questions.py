@@ -5,14 +5,17 @@ from __future__ import annotations
 import polars as pl
 
 from portal.conform import questions_copies, questions_history, questions_values
-from portal.conform.questions_kinds import Records
+from portal.conform.questions_kinds import Records, Row
 from portal.model import tables
 from portal.workspace.contents import Workspace
 
-SEARCHES = (
+# These sort every number, so they take one supplier at a time to spare memory.
+OF_NUMBERS = (
     questions_copies.copied_rows,
     questions_values.filled_down,
     questions_values.piled_at_limits,
+)
+OTHERS = (
     questions_values.biased_retests,
     questions_history.retested_until_pass,
     questions_history.corrected_files,
@@ -24,6 +27,10 @@ SEARCHES = (
 
 
 def ask(workspace: Workspace, attempts: pl.DataFrame, units: pl.DataFrame) -> pl.DataFrame:
+    questions: list[Row] = []
+    for supplier in attempts["supplier"].unique():
+        records = Records(workspace, attempts.filter(pl.col("supplier").eq_missing(supplier)), units)
+        questions += (question for search in OF_NUMBERS for question in search(records))
     records = Records(workspace, attempts, units)
-    questions = tables.from_rows((question for search in SEARCHES for question in search(records)), tables.QUESTIONS)
-    return questions.sort(*tables.LOT, "code", "characteristic", "id")
+    questions += (question for search in OTHERS for question in search(records))
+    return tables.from_rows(questions, tables.QUESTIONS).sort(*tables.LOT, "code", "characteristic", "id")

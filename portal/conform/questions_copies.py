@@ -47,23 +47,27 @@ def copied_rows(records: Records) -> Iterator[Row]:
 def _cells_and_rows(numbers: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     """A row is what one sheet says of one serial, in any layout. A cell is one characteristic, at all its locations."""
     cells = (
-        numbers.with_columns(
-            line=pl.struct("turn", "serial", "file", "sheet").hash(), ink=pl.struct("location", "text").hash()
+        numbers.select(
+            "turn",
+            "characteristic",
+            "value",
+            line=pl.struct("turn", "serial", "file", "sheet").hash(),
+            ink=pl.struct("location", "text").hash(),
+            kind=pl.struct(*PRODUCT, "characteristic").hash(),
+            first=pl.int_range(pl.len()),
         )
         .group_by("line", "characteristic", maintain_order=True)
-        .agg(
-            col("ink").bitwise_xor(),
-            col("value").mean(),
-            col("turn", "lot", *PRODUCT, "serial", "replacement", *ROW).first(),
-        )
+        .agg(col("ink").bitwise_xor(), col("value").mean(), col("turn", "kind", "first").first())
     )
+    facts = numbers.select("turn", *LOT, "serial", "replacement", *ROW)
     rows = (
         cells.group_by("line", maintain_order=True)
         .agg(
-            col("turn", *LOT, "serial", "replacement", *ROW).first(),
-            shape=pl.struct(*PRODUCT, "characteristic").hash().bitwise_xor(),
+            col("first").first(),
+            shape=col("kind").bitwise_xor(),
             ink=pl.struct("characteristic", "ink").hash().bitwise_xor(),
         )
+        .pipe(lambda lines: lines.hstack(facts[lines["first"]]))
         # A plate that comes back as a replacement may bring its old record.
         .filter(pl.struct("shape", "serial", "ink").is_first_distinct() | ~col("replacement"))
         .sort("shape", maintain_order=True)

@@ -28,14 +28,14 @@ from portal.read.log_codes import LOG_CUT_SHORT, LOG_HEADER_CHANGED
 from portal.read.log_columns import UNITS, Layout, Role, headerless, is_header, layout_of, no_header, unit_of
 from portal.read.log_values import NUMBERS, Count, Glance, Piece, Reading
 
-PIECE_BYTES = 4 << 20
+PIECE_BYTES = 8 << 20
 LINE_BYTES = Limit(1 << 20, "bytes in a line", "It is no log of samples.")
 LOG_BYTES = Limit(10**10, "bytes in one log", "Split it by host.")
 
 _SPACES = " "
 _EARLY_LINES = 200
 _USUAL_BLANKS = [" [N/A]", "[N/A]", " N/A", "N/A"]
-_GLANCES, _GLANCE_BYTES = 8, 2048
+_GLANCES, _GLANCE_BYTES = 16, 1024
 
 
 def file_blocks(path: Path, problems: list[Problem]) -> Iterator[bytes]:

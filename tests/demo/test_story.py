@@ -79,7 +79,7 @@ def test_the_readme_names_lots_that_exist(demo, assessment):
 
 def test_the_front_page_asks_for_no_second_complaint(demo):
     text = Parsed(demo / "site/index.html").text
-    assert "Hold lot C26-05 and follow up SCAR-0003." in text
+    assert "Stop mounting those plates and follow up SCAR-0003." in text
     assert "open a complaint" not in text
 
 
