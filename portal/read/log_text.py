@@ -35,6 +35,7 @@ LOG_BYTES = Limit(10**10, "bytes in one log", "Split it by host.")
 _SPACES = " "
 _EARLY_LINES = 200
 _USUAL_BLANKS = [" [N/A]", "[N/A]", " N/A", "N/A"]
+_USUALLY_WHOLE = ("t", "gpu_temp_c", "mem_temp_c")  # and integers parse faster
 _GLANCES, _GLANCE_BYTES = 16, 1024
 
 
@@ -139,7 +140,12 @@ class Text:
         names = [headers.get(place, str(place)) for place in range(len(self.layout.headers))]
         schema = {name: NUMBERS.get(name, pl.String()) for name in names}
         columns = None if len(wanted) == len(schema) else [places[name] for name in wanted]
-        return _parsed(lines, schema, self.reading.separator or ",", columns)
+        separator = self.reading.separator or ","
+        first = dict(zip(names, lines[: lines.find(b"\n")].split(separator.encode()), strict=False))
+        if whole := [name for name in _USUALLY_WHOLE if first.get(name, b"").strip().isdigit()]:
+            with contextlib.suppress(pl.exceptions.PolarsError):
+                return _parsed(lines, schema | dict.fromkeys(whole, pl.Int32()), separator, columns)
+        return _parsed(lines, schema, separator, columns)
 
     def _glance(self, lines: bytes) -> Glance | None:
         """Host, slot, lot and model repeat on each line, and parsing them is a third of the work.

@@ -1,8 +1,9 @@
 """Times `portal burnin` against hand-written scripts that check nothing, and prints the tables of docs/speed.md.
 
-    python tests/bench/telemetry.py [--hosts 256] [--repeat 3] [--folder DIR] [--quick]
+    python tests/bench/telemetry.py [--hosts 256] [--repeat 7] [--folder DIR] [--quick]
 
-Whole process against whole process, in turns, with no cache of the portal's; the best wall time of each counts.
+Whole process against whole process, in turns, with no cache of the portal's. The median of the rounds counts, and a
+ratio is the median of those within each round, as a shared machine's speed drifts.
 The made-up logs take 6 GB for 256 hosts. `--folder` keeps them for the next time. `--quick` leaves out the tenfold
 fleet and the slow baselines. The exit status is 1 if a target is missed.
 """
@@ -48,13 +49,19 @@ def cost(command):
     )
 
 
-def best(commands, repeat):
+def in_turns(commands, repeat):
     rounds = [{name: cost(command) for name, command in commands.items()} for _ in range(repeat)]
-    found = {}
-    for name in commands:
-        wall, cpu, mb, median = zip(*(costs[name] for costs in rounds), strict=True)
-        found[name] = Cost(min(wall), min(cpu), max(mb), statistics.median(median))
-    return found
+    return {name: [costs[name] for costs in rounds] for name in commands}
+
+
+def typical(costs):
+    wall, cpu, mb, median = zip(*costs, strict=True)
+    return Cost(statistics.median(wall), statistics.median(cpu), max(mb), statistics.median(median))
+
+
+def ratios(rounds, work):
+    pairs = zip(rounds[work, "portal"], rounds[work, "plain Polars query"], strict=True)
+    return [ours.wall / plain.wall for ours, plain in pairs]
 
 
 def script(name, folder, *more):
@@ -78,18 +85,19 @@ def measure(folder, hosts, repeat, quick):
         ("Raw logs", "portal"): portal(one / "raw", "--inlet", one / "inlet.csv"),
         ("Raw logs", "plain Polars query"): script("polars_raw", one),
     }
-    costs = best(commands, repeat)
+    costs = in_turns(commands, repeat)
     if not quick:
         slow = {
             ("Merged table", "pandas"): script("pandas_merged", one),
             ("Merged table", "row by row"): script("row_by_row", one),
         }
-        costs |= best(slow, 1)
-        costs |= best({("Ten times the hosts", "portal"): portal(ten / "raw", "--inlet", ten / "inlet.csv")}, 2)
+        costs |= in_turns(slow, 1)
+        costs |= in_turns({("Ten times the hosts", "portal"): portal(ten / "raw", "--inlet", ten / "inlet.csv")}, 2)
     return costs
 
 
-def report(costs, hosts):
+def report(rounds, hosts):
+    costs = {name: typical(found) for name, found in rounds.items()}
     print(
         f"{hosts * SAMPLES_A_HOST:,} samples of {hosts} hosts; {os.cpu_count()} cores, {platform.machine()}, ", end=""
     )
@@ -99,13 +107,9 @@ def report(costs, hosts):
         print(f"| {work} | {by} | {found.wall:.2f} | {found.cpu:.2f} | {found.mb:,.0f} |")
     merged, raw = (costs[work, "portal"] for work in ("Merged table", "Raw logs"))
     targets = [
-        (
-            "Merged table: time over the plain query's",
-            merged.wall / costs["Merged table", "plain Polars query"].wall,
-            1,
-        ),
+        ("Merged table: time over the plain query's", statistics.median(ratios(rounds, "Merged table")), 1),
         ("Merged table: MB", merged.mb, MOST_MB),
-        ("Raw logs: time over the plain query's", raw.wall / costs["Raw logs", "plain Polars query"].wall, 0.8),
+        ("Raw logs: time over the plain query's", statistics.median(ratios(rounds, "Raw logs")), 0.8),
         ("Raw logs: MB", raw.mb, MOST_MB),
     ]
     if tenfold := costs.get(("Ten times the hosts", "portal")):
@@ -114,6 +118,8 @@ def report(costs, hosts):
     print("\n| Target | At most | Measured | Holds |\n| --- | ---: | ---: | --- |")
     for name, found, most in targets:
         print(f"| {name} | {most:g} | {found:.3g} | {'yes' if found <= most else 'no'} |")
+    for work in ("Merged table", "Raw logs"):
+        print(f"\n{work}: single rounds gave {min(ratios(rounds, work)):.2f} to {max(ratios(rounds, work)):.2f}.")
     if tenfold:
         print(f"\nRaw logs: {10 * hosts * SAMPLES_A_HOST / tenfold.cpu / 1e6:.1f} million samples a CPU second.")
     for (work, by), found in costs.items():
@@ -125,7 +131,7 @@ def report(costs, hosts):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--hosts", type=int, default=256)
-    parser.add_argument("--repeat", type=int, default=3)
+    parser.add_argument("--repeat", type=int, default=7)
     parser.add_argument("--folder", type=Path)
     parser.add_argument("--quick", action="store_true")
     given = parser.parse_args()

@@ -57,6 +57,7 @@ SAME = {
     "tabs and a title": f"Burn-in of hall A, day 1\n\n{HEADER.replace(', ', '	')}\n{USUAL.replace(', ', '	')}",
     "quoted": table().write_csv(quote_style="always"),
     "newest first": "".join(reversed(USUAL.splitlines(keepends=True))),
+    "decimals after a whole number": USUAL.replace(", 72,", ", 72.0,"),
     "logged twice": USUAL + USUAL,
     "epoch seconds": table().with_columns(pl.col("timestamp").dt.epoch("s")).write_csv(),
     "epoch nanoseconds": parquet(table().with_columns(pl.col("timestamp").dt.epoch("ns"))),
