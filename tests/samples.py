@@ -34,5 +34,5 @@ if __name__ == "__main__":
         portal(demo, "review", "--period", str(TODAY.year), "--out", "review.xlsx")
         for name, source in SAMPLES.items():
             shutil.copyfile(Path(demo, source), REPORTS / name)
-    top_of_first_page = ["-r", "110", "-H", "800", "-singlefile", "-png"]
+    top_of_first_page = ["-r", "110", "-H", "779", "-singlefile", "-png"]
     subprocess.run(["pdftoppm", *top_of_first_page, REPORTS / "lot-rejected.pdf", REPORTS / "scorecard"], check=True)
