@@ -54,7 +54,10 @@ def folder(ctx: typer.Context) -> Path:
 
 def today(ctx: typer.Context, as_of: dt.datetime | None = None) -> dt.date:
     given: Globals = ctx.obj
-    return (as_of or given.as_of or dt.datetime.now()).date()
+    day = (as_of or given.as_of or dt.datetime.now()).date()
+    if not 1970 <= day.year < 3000:  # due dates and trends count on from it, both ways
+        raise typer.BadParameter("Give a year from 1970 to 2999.", param_hint="--as-of")
+    return day
 
 
 def assessed(ctx: typer.Context, as_of: dt.datetime | None = None, as_json: bool = False) -> Assessment:

@@ -70,3 +70,9 @@ def test_help_imports_nothing_heavy():
     imported = {line.rpartition("|")[2].strip().partition(".")[0] for line in result.stderr.splitlines()}
     assert "typer" in imported
     assert not imported & {"polars", "pint", "scipy", "weasyprint", "numpy", "openpyxl"}
+
+
+@pytest.mark.parametrize("day", ["0001-01-01", "9999-12-31"])
+def test_a_day_at_the_end_of_the_calendar_is_refused(cli, tmp_path, day):
+    result = cli("-C", one_lot(tmp_path, f"{HEADER}A,L1,1e-8,40\n"), "--as-of", day, "complaint", "open", "acme", "L1")
+    assert (result.exit_code, "1970 to 2999" in result.stderr) == (2, True)
