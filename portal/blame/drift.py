@@ -10,8 +10,8 @@ from polars import col
 
 from portal.blame.causes import FEWEST_HOSTS, MATTERS_K
 from portal.blame.findings import identities
-from portal.blame.fit import MAD_TO_SIGMA
 from portal.blame.groups import bar, usual_power
+from portal.burnin.peers import MAD_TO_SIGMA
 
 # A re-run in the same month repeats a measurement. It shows no ageing.
 SHORTEST_SPAN = dt.timedelta(days=30)
@@ -100,20 +100,18 @@ def _changes(results: pl.DataFrame, runs: pl.DataFrame) -> pl.DataFrame:
         results.with_columns(runs=pl.len().over("mounting"))
         .filter("latest", "spans")
         .select(
-            *(
-                *_LOT,
-                "plate_serial",
-                "host",
-                "slot",
-                "gpu",
-                "runs",
-                "first_run",
-                "first_run_order",
-                "run",
-                "first_r_mk_per_w",
-                _R,
-                _CHANGE,
-            ),
+            *_LOT,
+            "plate_serial",
+            "host",
+            "slot",
+            "gpu",
+            "runs",
+            "first_run",
+            "first_run_order",
+            "run",
+            "first_r_mk_per_w",
+            _R,
+            _CHANGE,
             beyond_fleet_mk_per_w=_CHANGE - _level("run_order", levels) + _level("first_run_order", levels),
             mk_per_w_a_year=_CHANGE / years,
             site=pl.coalesce("host", col("mounting").cast(pl.String)),

@@ -11,10 +11,11 @@ import polars as pl
 from portal.blame import codes
 from portal.blame.causes import FEWEST_GPUS, diagnose
 from portal.blame.entry import Finding, finding_id
-from portal.blame.fit import MAD_TO_SIGMA, NOISE_FLOOR_K
-from portal.blame.groups import LOT, WITHIN_LOT, Fleet, Floats, Indices
+from portal.blame.fit import NOISE_FLOOR_K
+from portal.blame.groups import LOT, USUAL_Z_LIMIT, WITHIN_LOT, Fleet, Floats, Indices
 from portal.blame.shared import describe
 from portal.blame.single import single_findings
+from portal.burnin.peers import MAD_TO_SIGMA
 from portal.model import tables
 from portal.model.numbers import counted, listed
 from portal.model.problems import Problem
@@ -22,7 +23,6 @@ from portal.model.problems import Problem
 OWNERS = ("supplier", "undetermined", "facility", "assembly")
 # A lot that makes up more of a run than this is its own yardstick there, so that run cannot clear it.
 _OWN_YARDSTICK = 0.75
-_USUAL_Z_LIMIT = 3.5
 _FEWEST_BESIDE = 4
 
 _R = pl.col("r_mk_per_w")
@@ -211,7 +211,7 @@ def _judged(gpus: pl.DataFrame, analysis: _Analysis, rescaled: bool) -> pl.DataF
         return gpus.with_columns(z_adjusted="z", scale="peer_sigma")
     offset = pl.col("slot").replace_strict(analysis.slot_offsets, default=0, return_dtype=pl.Float64)
     z = (_R - offset - analysis.centre) / analysis.scale
-    hot = (z > pl.col("z_limit").fill_null(_USUAL_Z_LIMIT)) | (pl.col("max_mk_per_w") < _R) | pl.col("throttled")
+    hot = (z > pl.col("z_limit").fill_null(USUAL_Z_LIMIT)) | (pl.col("max_mk_per_w") < _R) | pl.col("throttled")
     return gpus.with_columns(z_adjusted=z, flagged=hot.fill_null(False), scale=pl.lit(analysis.scale))
 
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from portal.blame.groups import Fleet, Floats, Group, Indices
+from portal.burnin.peers import MAD_TO_SIGMA
 
-MAD_TO_SIGMA = 1.4826
 # A plate counts for at most this many sigmas, so that a few bad mounts cannot carry a group.
 CLIP = 2.2
 NOISE_FLOOR_K = 0.5  # sensors give whole degrees

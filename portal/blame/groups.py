@@ -12,10 +12,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from portal.burnin.peers import USUAL_POWER_W
+
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 
-USUAL_POWER_W = 700
+USUAL_Z_LIMIT = 3.5
 # Fewer GPUs than this say nothing about a slot, and share one level.
 SLOT_MIN_GPUS = 3
 MOST_SLOTS = 72

@@ -17,9 +17,9 @@ import polars as pl
 from numpy.typing import NDArray
 from polars import col
 
-from portal.blame.fit import MAD_TO_SIGMA
 from portal.blame.groups import Floats
 from portal.blame.tighter import Predictor, Side, TighterLimit, predictor, tighter_limits
+from portal.burnin.peers import MAD_TO_SIGMA
 from portal.model.spec import Spec
 from portal.model.tables import LOT, UNIT
 

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 import polars as pl
 
 from portal.blame.entry import Finding, Gpu, concerning, finding_id, heat, signed, sized
-from portal.blame.groups import USUAL_POWER_W
+from portal.blame.groups import USUAL_Z_LIMIT
+from portal.burnin.peers import USUAL_POWER_W
 from portal.model.numbers import counted
 
 # A host whose other GPUs are this far up, at their median, is hot as a whole.
@@ -113,7 +114,7 @@ def _evidence(gpu: Gpu) -> Iterator[str]:
     if gpu["z_adjusted"] is not None:
         yield (
             f"Its resistance is {gpu['r_mk_per_w']:.1f} mK/W, {gpu['z_adjusted']:.1f} standard deviations above its "
-            f"peers; the limit is {gpu['z_limit'] or 3.5:g}."
+            f"peers; the limit is {gpu['z_limit'] or USUAL_Z_LIMIT:g}."
         )
     elif gpu["r_mk_per_w"] is not None:
         yield "The run has too few GPUs to compare it with its peers."

@@ -8,9 +8,8 @@ import polars as pl
 from polars import col
 
 from portal.cli.common import print_table, say
-from portal.model.numbers import counted, figure, listed
+from portal.model.numbers import counted, listed, quantity
 from portal.model.problems import place
-from portal.model.units import pretty
 from portal.publish.trace import Match, Trace
 
 SHOWN = 40
@@ -74,7 +73,7 @@ def _print_readings(readings: pl.DataFrame) -> None:
     def reading(row: dict[str, object], value: float | None, limits: tuple[float | None, ...]) -> object:
         if value is None:
             return row["word"] or row["text"]
-        return f"{row['bound'] or ''}{figure(value, 4, limits)} {pretty(str(row['unit'] or ''))}".strip()
+        return f"{row['bound'] or ''}{quantity(value, str(row['unit'] or ''), apart_from=limits)}"
 
     lines = [
         (

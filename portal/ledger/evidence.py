@@ -25,7 +25,7 @@ from portal.ledger.facts import (
     invalid,
     specs_of,
 )
-from portal.ledger.standing import finding_marks, marks
+from portal.ledger.standing import finding_marks, marks, unstruck
 from portal.ledger.veil import Veil
 from portal.model.numbers import listed, quantity
 from portal.model.problems import Refused
@@ -169,15 +169,11 @@ def _readings(
 ) -> list[Line]:
     checks = facts.checks.filter(
         pl.col("lot").is_in(list(specs)),
-        pl.col("status") != "pass",
-        pl.col("shipped").fill_null(True),
         pl.col("characteristic").is_in(wanted) if wanted else True,
         pl.col("serial").is_in(serials) if serials else True,
         supplier=supplier,
     )
-    key = ["lot", "serial", "characteristic"]
-    struck = marks(facts.ledger, facts.lots, checks).filter(mark="struck")
-    standing = checks.join(struck, on=key, how="anti", nulls_equal=True).sort("status", *key)
+    standing = unstruck(facts.ledger, facts.lots, checks).sort("status", "lot", "serial", "characteristic")
     # A row of the buyer's re-tests may be of another supplier's plate.
     own = (row for row in standing.iter_rows(named=True) if veil.optional(row["serial"]) == row["serial"])
     return [_line(row, specs[row["lot"]], veil) for row in own]

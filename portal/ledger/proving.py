@@ -8,7 +8,7 @@ from typing import Literal
 import polars as pl
 
 from portal.ledger.facts import Facts, Row, findings_of
-from portal.ledger.standing import finding_marks, marks
+from portal.ledger.standing import finding_marks, unstruck
 from portal.ledger.state import Complaint
 from portal.model.base import Model
 
@@ -76,9 +76,7 @@ def _result(facts: Facts, complaint: Complaint, lot: Row) -> Result:
 
 def _defects(facts: Facts, lot: Row) -> Iterator[str]:
     own = {"supplier": lot["supplier"], "lot": lot["lot"]}
-    checks = facts.checks.filter(pl.col("status") != "pass", pl.col("shipped").fill_null(True), **own)
-    struck = marks(facts.ledger, facts.lots, checks).filter(mark="struck")
-    standing = checks.join(struck, on=["serial", "characteristic"], how="anti", nulls_equal=True)
+    standing = unstruck(facts.ledger, facts.lots, facts.checks.filter(**own))
     for status, name in standing.select("status", "characteristic").unique().iter_rows():
         yield f"{'fail' if status == 'fail' else 'missing'}:{name}"
     if lot["missing"]:

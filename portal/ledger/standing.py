@@ -7,13 +7,13 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import polars as pl
 
 from portal.ledger.basis import LotKey, bases, differences
 from portal.ledger.codes import DECISION_STALE, EVIDENCE_CHANGED, PUBLISHED_CHANGED
 from portal.ledger.entries import ANSWERS, DISPOSITIONS, Basis, Decision
+from portal.ledger.facts import Row
 from portal.ledger.state import Complaint, Ledger
 from portal.ledger.wording import describe
 from portal.model import tables
@@ -26,7 +26,6 @@ MARKS: tables.Schema = dict.fromkeys(
     (*tables.UNIT, "characteristic", "location", "status", "mark", "decision"), pl.String
 )
 _MARK = {"dispute": "disputed", "strike": "struck", "uphold": "upheld"}
-Row = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -58,10 +57,6 @@ class Standing:
     @property
     def stale(self) -> bool:
         return any(ruling.stale for ruling in self.dispositions)
-
-    @property
-    def disputed(self) -> bool:
-        return any(ruling.decision.action == "dispute" for ruling in self.disputes)
 
     def advice(self, next_action: str) -> str:
         """A lot's next action, which knows nothing of the ledger, less the complaint that has been made since."""
@@ -137,6 +132,13 @@ def marks(ledger: Ledger, lots: pl.DataFrame, checks: pl.DataFrame) -> pl.DataFr
         if word := last.get((row["supplier"], row["lot"], *reading_of(row))):
             rows.append(row | {"mark": _MARK[word.action], "decision": word.number})
     return tables.from_rows(({name: row[name] for name in MARKS} for row in rows), MARKS)
+
+
+def unstruck(ledger: Ledger, lots: pl.DataFrame, checks: pl.DataFrame) -> pl.DataFrame:
+    """Those of `checks` that count against their supplier: shipped, not passed and not struck."""
+    against = checks.filter(pl.col("status") != "pass", pl.col("shipped").fill_null(True))
+    struck = marks(ledger, lots, against).filter(mark="struck")
+    return against.join(struck, on=[*tables.UNIT, "characteristic"], how="anti", nulls_equal=True)
 
 
 def reading_of(check: Row) -> tuple[str | None, str, str | None]:

@@ -9,14 +9,13 @@ from tempfile import TemporaryFile
 
 from portal.model.problems import Refused
 from portal.score.codes import OUTPUT_AMONG_INPUTS
-
-_INPUTS = {"specs", "suppliers", "receipts", "records", "incoming", "inventory", "burnin", "loop", "field", "defects"}
+from portal.workspace.stamps import INPUT_FOLDERS
 
 
 def prepare_folder(folder: Path, root: Path) -> None:
     """Makes the folder, and raises now if nothing can be written there. An input folder would read it back."""
     place, workspace = folder.resolve(), root.resolve()
-    for name in sorted(_INPUTS):
+    for name in sorted(INPUT_FOLDERS):
         if place.is_relative_to((workspace / name).resolve()):
             raise Refused(OUTPUT_AMONG_INPUTS(f"{folder} lies in {name}/, which holds inputs. Write somewhere else."))
     folder.mkdir(parents=True, exist_ok=True)

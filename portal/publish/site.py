@@ -20,12 +20,9 @@ from portal.model.progress import Progress, silent
 from portal.publish.site_folder import SiteFolder
 from portal.publish.site_workers import Job, run_jobs
 from portal.render.codes import FONT_MISSING, PANGO_MISSING
-from portal.workspace.stamps import file_stamp, program_stamp, require_workspace
+from portal.workspace.stamps import INPUT_FOLDERS, file_stamp, program_stamp, require_workspace
 
-_INPUTS = (
-    *("portal.toml", "ledger.sqlite", "ledger.sqlite-wal", "specs", "suppliers", "receipts", "records", "incoming"),
-    *("inventory", "burnin", "loop", "field", "defects"),
-)
+_INPUTS = ("portal.toml", "ledger.sqlite", "ledger.sqlite-wal", *INPUT_FOLDERS)
 _SAVE_EVERY_S = 10
 
 

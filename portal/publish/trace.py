@@ -66,9 +66,11 @@ def near_names(tables: Tables, name: str) -> list[str]:
 
 
 def _names(tables: Tables, kind: str | None, supplier: str | None) -> pl.DataFrame:
+    searched = [_of_supplier(tables[table], supplier) for table in _SEARCHED]
+
     def mentions() -> Iterator[pl.DataFrame]:
         for each in [kind] if kind else KINDS:
-            for frame in (_of_supplier(tables[table], supplier) for table in _SEARCHED):
+            for frame in searched:
                 for column in set(KINDS[each]) & set(frame.columns):
                     yield frame.select("supplier", name=column).unique().with_columns(kind=pl.lit(each))
 

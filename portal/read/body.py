@@ -77,9 +77,13 @@ class Table:
             self.cells = self.cells.filter(cells)
             self.index()
 
+    def ranked(self, name: str) -> list[tuple[int, int]]:
+        """The rank and column of each heading of that field, the best first."""
+        return sorted((heading.rank, c) for c, heading in self.headings.items() if heading.field == name)
+
     def column_of(self, name: str) -> int | None:
-        ranked = [(heading.rank, c) for c, heading in self.headings.items() if heading.field == name]
-        return min(ranked)[1] if ranked else None
+        ranked = self.ranked(name)
+        return ranked[0][1] if ranked else None
 
     def add_column(self, heading: Heading, cells: pl.DataFrame, which: NDArray[np.int64]) -> None:
         """Gives each row the one of `cells` that `which` picks for it; -1 picks none."""

@@ -37,7 +37,7 @@ class Setting:
 def facts_of(table: Table, setting: Setting, long: bool) -> dict[str, pl.Series]:
     """The columns of FILE_RECORDS that the table has, with `row`."""
     places = {name: found for name in FACTS if (found := _places(table, name)) is not None}
-    named = places.get("serial", np.full(len(table), -1)) if not table.upright else np.full(len(table), -1)
+    named = places["serial"] if "serial" in places and not table.upright else np.full(len(table), -1)
     facts = {"row": table.take(np.where(named < 0, np.flatnonzero(table.first), named), "line")}
     facts |= {name: table.take(found) for name, found in places.items()}
     for name in {"lot", "serial"} & places.keys():
@@ -55,8 +55,7 @@ def facts_of(table: Table, setting: Setting, long: bool) -> dict[str, pl.Series]
 
 
 def _places(table: Table, name: str) -> NDArray[np.int64] | None:
-    ranked = sorted((heading.rank, c) for c, heading in table.headings.items() if heading.field == name)
-    filled = [(rank, c, places) for rank, c in ranked if ((places := table.places(c)) >= 0).any()]
+    filled = [(rank, c, places) for rank, c in table.ranked(name) if ((places := table.places(c)) >= 0).any()]
     if not filled:
         return None
     best = [(c, places) for rank, c, places in filled if rank == filled[0][0]]

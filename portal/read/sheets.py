@@ -151,8 +151,8 @@ def _side_by_side(rows: Rows, header: Header, end: int, keys: Sequence[str]) -> 
         return
     shift = again[0] if all(names[place - again[0]] == names[0] for place in again) else 0
     edges = [0, *(columns[place - shift] for place in again[1:]), columns[-1] + 1]
+    cells = rows.between(header.last, end)
     for left, right in itertools.pairwise(edges):
-        cells = rows.between(header.last, end)
         own = cells.filter(cells["col"].is_between(left, right - 1))
         part = Rows(replace(rows.sheet, cells=own, widths=None), rows.vocabulary)
         headings = {c: heading for c, heading in header.headings.items() if left <= c < right}

@@ -131,7 +131,7 @@ def _drop_remarks(table: Table, columns: Sequence[Column]) -> None:
 
 
 def _values(table: Table, column: Column, lines: pl.Series, vocabulary: Vocabulary, setting: Setting) -> pl.Series:
-    ranked = sorted((heading.rank, c) for c, heading in table.headings.items() if heading.field == column.name)
+    ranked = table.ranked(column.name)
     if not ranked or not len(table):
         return pl.Series(column.name, [None] * len(table), _TYPES.get(column.kind, pl.String))
     places, heading = table.places(ranked[0][1]), table.headings[ranked[0][1]]

@@ -139,10 +139,6 @@ class Plot:
         if path := "".join(f"M{point}{outline}" for point in dict.fromkeys(self._points(xs, ys))):
             self._marks.append(Mark(path, ink, filled=True, dot=2 * size if shape == "circle" else 0))
 
-    def bars(self, xs: Iterable[float], ys: Iterable[Value], ink: Ink = "series", width: float = 0.7) -> None:
-        pairs = zip(xs, ys, strict=True)
-        self.boxes(((x - width / 2, 0, x + width / 2, y) for x, y in pairs if y), ink)
-
     def boxes(self, corners: Iterable[tuple[float, float, float, float]], ink: Ink = "series") -> None:
         """Rectangles, each (x0, y0, x1, y1): bars either way, bands, cells of a heat map."""
         x, y = self.at_x, self.at_y

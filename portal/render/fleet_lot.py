@@ -111,10 +111,11 @@ def _by_lot(frame: pl.DataFrame, columns: tuple[str, str] | list[str]) -> dict[K
 
 def factory_views(assessment: Assessment) -> dict[Key, FactoryView]:
     hints = lot_hints(assessment.gpus, assessment.findings, assessment.checks, assessment.workspace.specs)
-    return {key: _factory(lot, lot.spec) for key, lot in hints.items()}
+    return {key: _factory(lot) for key, lot in hints.items()}
 
 
-def _factory(hints: LotHints, spec: Spec) -> FactoryView:
+def _factory(hints: LotHints) -> FactoryView:
+    spec = hints.spec
     gauges = (
         {
             "label": spec.label(gauge.characteristic),

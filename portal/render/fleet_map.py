@@ -9,7 +9,8 @@ import polars as pl
 from polars import col
 
 from portal.blame.causes import slot_order
-from portal.blame.groups import MOST_SLOTS, USUAL_POWER_W
+from portal.blame.groups import MOST_SLOTS
+from portal.burnin.peers import USUAL_POWER_W
 
 MOST_CELLS = 4096
 # The edges of the shades, in kelvin from the median of a GPU's peers.

@@ -11,6 +11,7 @@ from xlsxwriter.utility import xl_range_abs, xl_rowcol_to_cell
 from portal.model.spec import Characteristic, Condition, Range, Spec
 from portal.model.tables import GENEALOGY
 from portal.model.units import pretty
+from portal.render.formats import sentence
 from portal.render.workbook import Book
 
 _HEADER, _FIRST = 4, 6  # rows, from 0; the limits stand between them
@@ -78,8 +79,7 @@ def _measured(characteristics: dict[str, Characteristic]) -> list[_Field]:
 
 def _field(name: str, rule: Characteristic | Condition) -> _Field:
     # The spec's own name, not its label: a label may hold a unit or a limit of its own.
-    words = name.replace("_", " ")
-    header = words[:1].upper() + words[1:] + (f" ({pretty(rule.unit)})" if pretty(rule.unit) else "")
+    header = sentence(name.replace("_", " ")) + (f" ({pretty(rule.unit)})" if pretty(rule.unit) else "")
     if rule.unit:
         small = isinstance(rule, Characteristic) and (rule.scale == "log" or 0 < (rule.max or 0) < 1e-3)
         return _Field(header, rule, "0.0#####E+00" if small else None)
@@ -102,6 +102,8 @@ def _table(
     sheet.set_row(_HEADER, 34)
     sheet.set_row(_HEADER + 1, 15 * max(1 + len(field.requirement or "") // 22 for field in fields))
     book.write(sheet, _HEADER + 1, 0, "Limit", "label")
+    headers = [field.header for field in fields]
+    place = xl_rowcol_to_cell(_FIRST, headers.index("Location"), col_abs=True) if "Location" in headers else '""'
     for column, field in enumerate(fields):
         book.write(sheet, _HEADER, column, field.header, "header")
         if field.requirement:
@@ -119,8 +121,6 @@ def _table(
             # A drop-down must never keep a supplier from writing down a failure.
             sheet.data_validation(*area, {"validate": "list", "source": source, "show_error": False})
             lists.append(field.choices)
-        headers = [other.header for other in fields]
-        place = xl_rowcol_to_cell(_FIRST, headers.index("Location"), col_abs=True) if "Location" in headers else '""'
         _colour(book, sheet, area, field, place)
     sheet.freeze_panes(_FIRST, 1)
     sheet.repeat_rows(_HEADER, _HEADER + 1)

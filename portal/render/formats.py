@@ -29,7 +29,7 @@ def status(word: str | None, kind: str | None = None) -> Markup:
         return Markup(NOTHING)
     kind = kind or tone(word)
     mark = Markup('<span class="status {}"><span aria-hidden="true">{}</span>\u00a0{}</span>')
-    return mark.format(kind, _SHAPES[kind], word[:1].upper() + word[1:])
+    return mark.format(kind, _SHAPES[kind], sentence(word))
 
 
 def number(value: float | None, decimals: int = 0) -> str:
@@ -55,10 +55,6 @@ def percent(share: float | None, decimals: int = 1) -> str:
 
 def day(when: dt.date | None) -> str:
     return NOTHING if when is None else f"{when:%Y-%m-%d}"
-
-
-def moment(when: dt.datetime | None) -> str:
-    return NOTHING if when is None else f"{when:%Y-%m-%d %H:%M}"
 
 
 def sentence(text: str) -> str:

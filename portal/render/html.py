@@ -49,7 +49,7 @@ def environment() -> jinja2.Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    filters = (formats.number, formats.signed, formats.figure, formats.percent, formats.day, formats.moment)
+    filters = (formats.number, formats.signed, formats.figure, formats.percent, formats.day)
     words = (formats.status, formats.tone, formats.sentence, numbers.counted, numbers.listed)
     made.filters |= {function.__name__: function for function in (*filters, *words)} | {"unit": pretty}
     made.globals |= {"link": _link, "anchor": names.anchor, "place": place, "names": names}

@@ -14,6 +14,7 @@ from portal.ledger.standing import Ruling
 from portal.model.numbers import counted
 from portal.model.problems import Problem, place
 from portal.model.spec import Spec
+from portal.render import formats
 from portal.render.audience import Page
 from portal.render.baseline import Baseline
 from portal.render.fleet_lot import ServiceView
@@ -106,7 +107,7 @@ class LotView:
         steps: dict[str, list[str]] = {"Buyer": [], "Supplier": []}
         for sentence in re.split(r"(?<=\.) (?=[A-Z])", self.lot["next_action"]):
             theirs = sentence.removeprefix("The supplier ")
-            steps["Buyer" if theirs == sentence else "Supplier"].append(theirs[:1].upper() + theirs[1:])
+            steps["Buyer" if theirs == sentence else "Supplier"].append(formats.sentence(theirs))
         return [(who, " ".join(sentences)) for who, sentences in steps.items() if sentences]
 
     @property
@@ -122,5 +123,4 @@ class LotView:
         return place(file, row.get("sheet"), row.get("row"), row.get("column"))
 
     def label(self, name: str) -> str:
-        label = self.spec.label(name) if self.spec else name
-        return label[:1].upper() + label[1:]
+        return formats.sentence(self.spec.label(name) if self.spec else name)

@@ -66,9 +66,6 @@ class Names:
     def lot(self, supplier: str | None, lot: str, suffix: str = ".html") -> str:
         return f"lots/{self._supplier(supplier)}/{self._lots.get(supplier, {}).get(lot) or safe_name(lot)}{suffix}"
 
-    def unit(self, supplier: str | None, lot: str, serial: str) -> str:
-        return f"{self.lot(supplier, lot)}#{anchor('unit', serial)}"
-
     def supplier(self, supplier: str | None, suffix: str = ".html") -> str:
         return f"suppliers/{self._supplier(supplier)}{suffix}"
 

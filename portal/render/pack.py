@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator, Sequence
 import polars as pl
 
 from portal.assessment import Assessment
-from portal.ledger.standing import Standing, finding_marks, marks, standings
+from portal.ledger.standing import Standing, finding_marks, standings, unstruck
 from portal.ledger.wording import describe
 from portal.model.tables import LOT
 from portal.render.audience import Audience, Masthead, Page
@@ -66,11 +66,7 @@ def _disputable(cut: Assessment) -> Iterator[tuple[str | None, ...]]:
     for supplier, lot, verdict in cut.lots.filter(pl.col("verdict") != "accept").select(*LOT, "verdict").iter_rows():
         yield supplier, lot, None, None, None, f"The verdict: {verdict}"
     key = [*LOT, "serial", "characteristic"]
-    checks = cut.checks.filter(pl.col("status") != "pass", pl.col("shipped").fill_null(True))
-    struck = marks(cut.ledger, cut.lots, checks).filter(mark="struck")
-    standing = checks.join(struck, on=key, how="anti", nulls_equal=True).join(
-        cut.lots.select(*LOT, "part", "revision"), on=LOT
-    )
+    standing = unstruck(cut.ledger, cut.lots, cut.checks).join(cut.lots.select(*LOT, "part", "revision"), on=LOT)
     for check in standing.sort(key).iter_rows(named=True):
         spec = cut.workspace.specs[check["part"], check["revision"]]
         what = f"Fails: {measured(check, spec)}" if check["status"] == "fail" else f"Not judged: {check['detail']}"

@@ -74,7 +74,8 @@ def search_shards(links: Linker) -> Iterator[Shard]:
     lots = lots.with_columns(shard=pl.Series(paths, dtype=pl.String))
     tables = {name: _with_shard(frame, lots) for name, frame in tables.items()}
     parts = {name: frame.partition_by("shard", as_dict=True, include_key=False) for name, frame in tables.items()}
-    facts = {shard: _lot_facts(links, lot) for shard, lot in _lots_by_shard(assessment, lots)}
+    known = lots.join(assessment.lots.select(*LOT, "part", "revision", "verdict"), on=LOT, how="left", nulls_equal=True)
+    facts = {lot["shard"]: _lot_facts(links, lot) for lot in known.iter_rows(named=True)}
     for shard in sorted({*facts, *(key for by_shard in parts.values() for (key,) in by_shard)}):
         own = {name: by_shard[shard,] for name, by_shard in parts.items() if (shard,) in by_shard}
         yield Shard(f"search/{shard}.js", facts.get(shard, {}), own)
@@ -127,11 +128,6 @@ def _with_shard(frame: pl.DataFrame, lots: pl.DataFrame) -> pl.DataFrame:
     spread = pl.format("no-lot-{}", host.hash() % UNLOTTED_SHARDS)
     joined = frame.join(lots, on=LOT, how="left", nulls_equal=True, maintain_order="left")
     return joined.with_columns(col("shard").fill_null(spread))
-
-
-def _lots_by_shard(assessment: Assessment, lots: pl.DataFrame) -> Iterator[tuple[str, dict[str, Any]]]:
-    known = lots.join(assessment.lots.select(*LOT, "part", "revision", "verdict"), on=LOT, how="left", nulls_equal=True)
-    return ((lot["shard"], lot) for lot in known.iter_rows(named=True))
 
 
 def _lot_facts(links: Linker, lot: dict[str, Any]) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from portal.model.numbers import counted, figure, listed
 from portal.model.policy import Costs, Scoring
 from portal.model.problems import Problem
-from portal.render.formats import NOTHING, number, percent
+from portal.render.formats import NOTHING, number, percent, sentence
 from portal.score.closing import Adjustment, Value
 from portal.score.money import Cost, Money
 from portal.score.points import MEASURES, NOT_RATED, Rating
@@ -182,8 +182,7 @@ def refused_inputs(refused: Iterable[Problem]) -> str:
 
 
 def figure_name(name: str) -> str:
-    words = _FIGURE_NAMES.get(name, name.replace("_", " "))
-    return words[:1].upper() + words[1:]
+    return sentence(_FIGURE_NAMES.get(name, name.replace("_", " ")))
 
 
 def change(adjustment: Adjustment) -> tuple[str, str, str]:

@@ -113,11 +113,12 @@ def unclaimed(books: Books) -> pl.DataFrame:
     )
     singly = units.group_by(LOT).len("units").join(whole, on=LOT, how="anti")
     to_sort = rejected.join(whole, on=LOT, how="anti").select(*LOT, units="quantity")
+    to_replace = mounted.group_by(LOT).len("units")
     items = (
         singly.join(prices, on=LOT).with_columns(item=pl.lit("Defective units"), rate="unit_price"),
         whole.join(prices, on=LOT).with_columns(item=pl.lit("Rejected lot"), rate="unit_price"),
-        _at_rate(mounted.group_by(LOT).len("units"), "Replacing mounted plates", rates.reseat),
-        _at_rate(mounted.group_by(LOT).len("units"), "GPU time lost", rates.downtime),
+        _at_rate(to_replace, "Replacing mounted plates", rates.reseat),
+        _at_rate(to_replace, "GPU time lost", rates.downtime),
         _at_rate(to_sort, "Sorting", rates.sorting),
     )
     return (

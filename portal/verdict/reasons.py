@@ -42,7 +42,7 @@ class Case:
     unplaced: list[str] = field(default_factory=list)
     """The supplier's refused files that name no lot."""
     findings: list[tuple[Row, list[str]]] = field(default_factory=list)
-    """Each with the serials of this lot that it concerns; none for all."""
+    """Those that the supplier owns, each with the serials of this lot that it concerns; none for all."""
     strangers: list[str] = field(default_factory=list)
     """Mounted serials of this lot that are in no record."""
 
@@ -214,20 +214,19 @@ def mounting_reasons(case: Case) -> Iterator[Reason]:
 
 def burnin_reasons(case: Case) -> Iterator[Reason]:
     lot, median = case.lot, case.lot["burnin_median_mk_per_w"]
-    blamed = [(finding, serials) for finding, serials in case.findings if finding["owner"] == "supplier"]
-    for finding, serials in blamed:
+    for finding, serials in case.findings:
         yield Reason("burnin-finding", "hold", finding["summary"], finding["next_action"], serials, not serials)
     most = case.spec.burnin.max_mk_per_w if case.spec else None
     if median is not None and most is not None and median > most:
         message = (
             f"The median resistance in burn-in is {figure(median, 3, [most])} mK/W; required ≤ {figure(most)} mK/W."
         )
-        ask = None if blamed else "Find the cause of the heat before a complaint: see the fleet's findings."
+        ask = None if case.findings else "Find the cause of the heat before a complaint: see the fleet's findings."
         yield Reason("burnin-median-high", "hold", message, ask, whole_lot=True)
     if lot["burnin_unmeasured"]:
         message = f"Burn-in gives no resistance for {counted(lot['burnin_unmeasured'], 'mounted plate')} of this lot."
         yield Reason("burnin-gaps", "accept", message)
-    if blamed:
+    if case.findings:
         return
     gpus, flagged = lot["burnin_measured"], lot["burnin_flagged"]
     if flagged:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
@@ -35,7 +34,6 @@ def load_records(
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The RECORDS and FILE_READINGS of all files."""
     known, conditions = spec_hints(list(specs))
-    hints = json.dumps([known, conditions], sort_keys=True, default=sorted)  # a set's order differs in each process
 
     def parse(source: Source, dialect: Dialect) -> Result:
         read = read_records(source.path, source.name, dialect, timezone=timezone, known=known, conditions=conditions)
@@ -44,7 +42,7 @@ def load_records(
     records, readings = [], []
     for done, source in enumerate(sources, 1):
         dialect = dialect_of(source)
-        if frames := intake.read(source, (dialect, hints, timezone), partial(parse, source, dialect)):
+        if frames := intake.read(source, (dialect, known, conditions, timezone), partial(parse, source, dialect)):
             records.append(frames["records"])
             readings.append(frames["readings"])
         progress("Reading records", done, len(sources))

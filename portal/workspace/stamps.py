@@ -10,6 +10,10 @@ import portal
 from portal.model.problems import Refused
 from portal.workspace import codes
 
+INPUT_FOLDERS = (
+    *("specs", "suppliers", "receipts", "records", "incoming"),
+    *("inventory", "burnin", "loop", "field", "defects"),
+)
 _SIGNS = ("portal.toml", "specs", "receipts", "records", "inventory", "burnin")
 
 
