@@ -7,7 +7,7 @@ import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
@@ -22,7 +22,6 @@ from portal.conform.checks import with_standing
 from portal.conform.judge import Conformance
 from portal.document import action_rows, burnin_document, lot_rows, rows, unit_rows
 from portal.in_service.results import Filter
-from portal.in_service.summary import InService
 from portal.ledger.lot_decisions import lot_decisions
 from portal.ledger.marks import finding_marks, marks
 from portal.ledger.results import LotDecisions
@@ -34,11 +33,13 @@ from portal.model import tables
 from portal.model.fleet import FleetFigures, fleet_figures
 from portal.model.problems import Problem
 from portal.model.rows import LotKey, VerdictChange
-from portal.process.defects import logged_failures
 from portal.process.records import JudgedRecords
-from portal.process.study import ProcessStudy
-from portal.score.history import ScoreHistory
 from portal.workspace.contents import Workspace
+
+if TYPE_CHECKING:  # only pages and JSON need these, and `portal assess` starts faster without them
+    from portal.in_service.summary import InService
+    from portal.process.study import ProcessStudy
+    from portal.score.history import ScoreHistory
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -127,12 +128,16 @@ class Assessment:
 
     @cached_property
     def process(self) -> ProcessStudy:
+        from portal.process.study import ProcessStudy
+
         return ProcessStudy(
             JudgedRecords(self.workspace, self.attempts, self.units), self.checks, self.statistics, self.lots
         )
 
     @cached_property
     def in_service(self) -> InService:
+        from portal.in_service.summary import InService
+
         return InService(self.workspace, self.units, self.checks, self.gpus, self.findings)
 
     def reuse_studies(self, earlier: Assessment) -> None:
@@ -150,6 +155,8 @@ class Assessment:
 
     @cached_property
     def logged_failures(self) -> pl.DataFrame:
+        from portal.process.defects import logged_failures
+
         return logged_failures(self.workspace, self.checks)
 
     @cached_property

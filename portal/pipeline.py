@@ -7,15 +7,14 @@ import functools
 import os
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import polars as pl
 
 from portal.actions.plan import findings_with_next_action, lots_with_next_action, plan_actions
 from portal.assessment import Assessment, JudgedEvidence
-from portal.blame.findings import explain_cached
 from portal.blame.ids import with_ledger_ids
-from portal.burnin.refused import refused_inputs
-from portal.burnin.runs import measure_runs
+from portal.blame.stage import explain_burnin
 from portal.complaints.stage import follow_complaints
 from portal.conform.judge import judge
 from portal.in_service.filters import coolant_filters
@@ -23,17 +22,16 @@ from portal.ledger.dispositions import departures, released_lots
 from portal.ledger.outdated import ledger_problems
 from portal.ledger.state import ledger_or_problems
 from portal.material.inputs import MaterialInputs
-from portal.material.rejections import rejections
 from portal.material.stock import stock_problems, take_stock, with_material
-from portal.model.evidence import unclear_table
 from portal.model.progress import Progress, silent
 from portal.process.statistics import lot_statistics
 from portal.questions.ask import start_asking
-from portal.score.history import ScoreHistory
-from portal.score.stage import score_suppliers
 from portal.verdict.lots import judge_lots
 from portal.workspace.contents import Workspace
 from portal.workspace.load import load_workspace
+
+if TYPE_CHECKING:
+    from portal.score.history import ScoreHistory
 
 
 def assess(
@@ -68,12 +66,10 @@ def judge_evidence(workspace: Workspace, progress: Progress = silent) -> JudgedE
     )
     # No later stage needs the questions, so they are sought meanwhile.
     questions_of = start_asking(workspace, conformance.attempts, conformance.units)
-    gpus, burnin_problems = measure_runs(workspace, progress)
-    gpus, findings, blame_problems = explain_cached(gpus, workspace.inventory, workspace.cache)
-    problems = [*workspace.problems, *conformance.problems, *burnin_problems, *blame_problems]
-    unmeasured = unclear_table(refused_inputs(workspace, burnin_problems, gpus))
-    conformance = replace(conformance, unclear=pl.concat([conformance.unclear, unmeasured]))
-    return JudgedEvidence(workspace, conformance, statistics_of, questions_of, gpus, findings, problems)
+    burnin = explain_burnin(workspace, progress)
+    problems = [*workspace.problems, *conformance.problems, *burnin.problems]
+    conformance = replace(conformance, unclear=pl.concat([conformance.unclear, burnin.unclear]))
+    return JudgedEvidence(workspace, conformance, statistics_of, questions_of, burnin.gpus, burnin.findings, problems)
 
 
 def with_ledger(evidence: JudgedEvidence, as_of: dt.date, *, tightened: bool = False) -> Assessment:
@@ -114,6 +110,9 @@ def with_ledger(evidence: JudgedEvidence, as_of: dt.date, *, tightened: bool = F
 
     @functools.cache
     def scores_of() -> ScoreHistory:
+        from portal.material.rejections import rejections
+        from portal.score.stage import score_suppliers
+
         rejected = rejections(inputs, stock)
         return score_suppliers(workspace, conformance, ledger, complaints, as_of, rejections=rejected, **results)
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -18,12 +17,13 @@ from portal.model.progress import Progress
 from portal.read.codes import FILE_UNREADABLE
 from portal.read.telemetry.lines import PIECE_BYTES
 from portal.workspace.cache import Cache
+from portal.workspace.processes import cores
 from portal.workspace.stamps import file_stamp
 
 T = TypeVar("T")
 
 # One extra thread keeps the cores busy while another waits on Polars. More would only hold more pieces in memory.
-THREADS = min(4, (os.cpu_count() or 1) + 1)
+THREADS = min(4, cores() + 1)
 _LARGE_LOG_BYTES = 32 << 20
 
 

@@ -11,10 +11,10 @@ import polars as pl
 
 from portal.model.evidence import Doubt, Unclear, refusal_of
 from portal.model.problems import Problem
+from portal.model.rows import LotKey
 from portal.read.mentions import is_ambiguous_name, mentioned, texts_in
 from portal.workspace.contents import Run, Workspace
 
-Lot = tuple[str | None, str | None]
 _NAMES = ("host", "gpu_uuid", "gpu_serial", "plate_serial")
 
 
@@ -35,9 +35,9 @@ def refused_inputs(workspace: Workspace, problems: Iterable[Problem], gpus: pl.D
                     yield refusal_of(error, supplier, lot, against_supplier=False, kind=Doubt.BURNIN_REFUSED)
 
 
-def _lots_by_name(workspace: Workspace) -> dict[str, set[Lot]]:
+def _lots_by_name(workspace: Workspace) -> dict[str, set[LotKey]]:
     """By each name that a log or a table of results may call a plate or its place."""
-    found: dict[str, set[Lot]] = defaultdict(set)
+    found: dict[str, set[LotKey]] = defaultdict(set)
     mounts = workspace.inventory.drop_nulls("plate_lot")
     short_host = pl.col("host").str.split(".").list.first()
     for supplier, lot, *names in mounts.select("supplier", "plate_lot", *_NAMES, short_host=short_host).iter_rows():
@@ -56,14 +56,14 @@ def _can_identify(name: str | None) -> bool:
     return not name.isdigit() or len(name) >= 7
 
 
-def _named(workspace: Workspace, paths: Iterable[Path], lots_by_name: dict[str, set[Lot]]) -> set[Lot]:
+def _named(workspace: Workspace, paths: Iterable[Path], lots_by_name: dict[str, set[LotKey]]) -> set[LotKey]:
     texts = (text for path in paths for text in itertools.chain([workspace.name_of(path)], texts_in(path)))
     return {lot for name in mentioned(texts, lots_by_name) for lot in lots_by_name[name]}
 
 
 def _of_its_run(
-    workspace: Workspace, run: Run, path: Path, gpus: pl.DataFrame, lots_by_name: dict[str, set[Lot]]
-) -> set[Lot]:
+    workspace: Workspace, run: Run, path: Path, gpus: pl.DataFrame, lots_by_name: dict[str, set[LotKey]]
+) -> set[LotKey]:
     """The inlet log and run.toml serve the other files of their run. A log that names nothing may be of any GPU."""
     if not path.name.lower().startswith(("inlet", "run.toml")):
         return set()

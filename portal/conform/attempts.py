@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
 import polars as pl
 from polars import col
@@ -15,8 +15,9 @@ from portal.conform.order import condition_column
 from portal.model import tables
 from portal.model.dialect import Dialect
 from portal.model.evidence import NOT_RUN
+from portal.model.frames import with_looked_up
 from portal.model.numbers import figure
-from portal.model.spec import PARTICLE_COLUMNS, Characteristic, Condition, Spec
+from portal.model.spec import PARTICLE_COLUMNS, Characteristic, Condition
 from portal.model.statuses import RecordSource, Status, WhyIncomplete
 from portal.model.tables import RECORD
 from portal.model.units import unit_meant
@@ -41,20 +42,23 @@ _NO_SERIAL_FIX = 'Have its serial filled in. If the row is not a plate, write ig
 
 
 def judged_readings(
-    readings: pl.DataFrame, records: pl.DataFrame, spec: Spec, dialects: Mapping[str, Dialect]
-) -> Iterator[tuple[str, pl.DataFrame]]:
-    """For each characteristic: its name, and its ATTEMPTS with the extra columns that `in_order` needs."""
-    record_columns = records.select(*RECORD, *_RECORD_COLUMNS)
-    readings = readings.filter(col("name").is_not_null(), col("flaw").ne_missing(NOT_RUN))
-    for name, characteristic in spec.characteristics.items():
-        cells = tables.with_looked_up(_cells_of(name, characteristic, readings), record_columns, RECORD)
-        cells = cells.with_columns(fix=pl.lit(None, pl.String))
-        if characteristic.curve:
-            cells = at_curve_points(cells, characteristic.curve, readings)
-        if characteristic.unit:
-            cells = no_reading.flag_error_codes(cells, characteristic)
-            cells = no_reading.flag_wrong_units(cells, name, characteristic, dialects)
-        yield name, _with_status(cells, name, characteristic, readings)
+    name: str,
+    characteristic: Characteristic,
+    readings: pl.DataFrame,
+    records: pl.DataFrame,
+    dialects: Mapping[str, Dialect],
+) -> pl.DataFrame:
+    """One characteristic's ATTEMPTS, with the extra columns that `in_order` needs."""
+    readings = readings.filter(col("flaw").ne_missing(NOT_RUN))
+    cells = _cells_of(name, characteristic, readings)
+    cells = with_looked_up(cells, records.select(*RECORD, *_RECORD_COLUMNS), RECORD)
+    cells = cells.with_columns(fix=pl.lit(None, pl.String))
+    if characteristic.curve:
+        cells = at_curve_points(cells, characteristic.curve, readings)
+    if characteristic.unit:
+        cells = no_reading.flag_error_codes(cells, characteristic)
+        cells = no_reading.flag_wrong_units(cells, name, characteristic, dialects)
+    return _with_status(cells, name, characteristic, readings)
 
 
 def _cells_of(name: str, characteristic: Characteristic, readings: pl.DataFrame) -> pl.DataFrame:

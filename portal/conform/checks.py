@@ -8,6 +8,7 @@ from polars import col
 from portal.conform.limits import margin_share
 from portal.conform.order import LOCATION, SEVERITY
 from portal.model import tables
+from portal.model.frames import compact, is_repeated, with_looked_up, without
 from portal.model.spec import Characteristic
 from portal.model.statuses import RecordSource, Status, WhyIncomplete
 from portal.model.tables import LOT, UNIT
@@ -52,7 +53,7 @@ def checks_of(
         required = units.select(UNIT)
         # A reading with no serial cannot pass a unit. If it fails, some unit of the lot may be bad.
         decided = decided.filter(col("serial").is_not_null() | col("fix").is_not_null())
-    rows = tables.compact(pl.concat([decided, _missing(characteristic, required, decided)], how="diagonal"))
+    rows = compact(pl.concat([decided, _missing(characteristic, required, decided)], how="diagonal"))
     # The last row in this order is the worst. Among passes it is the factory's, so that statistics use one gauge.
     keys = [SEVERITY, col("source") == RecordSource.FACTORY, -margin_share()]
     if characteristic.iso4406:
@@ -62,7 +63,7 @@ def checks_of(
     marginal = rows.filter("marginal").select(UNIT).unique().with_columns(any_marginal=True)
     failed = failures.select(UNIT).unique().with_columns(failed_once=True)
     for extra_columns in (failed, _locations(decided), marginal, units.select(*UNIT, "shipped")):
-        worst = tables.with_looked_up(worst, extra_columns, UNIT)
+        worst = with_looked_up(worst, extra_columns, UNIT)
     checks = worst.with_columns(
         col("failed_once").fill_null(False),
         col("shipped").fill_null(True),
@@ -82,12 +83,14 @@ def _last_of_each_unit(rows: pl.DataFrame, keys: list[pl.Expr]) -> pl.DataFrame:
     Most units have only one row, so only the others are sorted.
     """
     units = rows.select(UNIT).with_row_index().sort(UNIT, maintain_order=True)
+    if not is_repeated(rows.select(UNIT)).any():
+        return rows if units["index"].is_sorted() else rows[units["index"]]
     units = units.select("index", unit=pl.struct(UNIT).rle_id())
-    is_repeated = units["unit"].is_duplicated()
-    repeated = units.filter(is_repeated).sort("index")
+    has_several = units["unit"].is_duplicated()
+    repeated = units.filter(has_several).sort("index")
     ranked = repeated.hstack(rows[repeated["index"]].select(key.alias(f"key {n}") for n, key in enumerate(keys)))
     last = ranked.sort(ranked.columns[2:], maintain_order=True).unique("unit", keep="last")
-    return rows[pl.concat([units.filter(~is_repeated), last.select(units.columns)]).sort("unit")["index"]]
+    return rows[pl.concat([units.filter(~has_several), last.select(units.columns)]).sort("unit")["index"]]
 
 
 def _locations(decided: pl.DataFrame) -> pl.DataFrame:
@@ -111,7 +114,7 @@ def _missing(characteristic: Characteristic, required: pl.DataFrame, decided: pl
         absent = absent.group_by(UNIT).agg(col("location").sort().first(), at=col("location").sort().str.join(", "))
         absent = absent.select(*UNIT, "location", detail=pl.format("no reading at {}", "at"))
     else:
-        absent = required.join(given, on=UNIT, how="anti", nulls_equal=True).with_columns(detail=pl.lit("no reading"))
+        absent = without(required, given, UNIT).with_columns(detail=pl.lit("no reading"))
     return absent.with_columns(
         source=pl.lit(RecordSource.FACTORY), status=pl.lit(Status.INCOMPLETE), why=pl.lit(WhyIncomplete.MISSING)
     )
@@ -130,7 +133,7 @@ def unit_statuses(units: pl.DataFrame, checks: pl.DataFrame) -> pl.DataFrame:
             critical=(col("critical") & _FAILED).any(),
         )
     )
-    units = units.join(notable, on=UNIT, how="left", nulls_equal=True, maintain_order="left").with_columns(
+    units = with_looked_up(units, notable, UNIT).with_columns(
         col("failed", "lacking").fill_null([]), col("marginal", "failed_once", "critical").fill_null(False)
     )
     status = (

@@ -10,15 +10,15 @@ import polars as pl
 from polars import col
 
 from portal.conform import columns, serials, warnings
-from portal.conform.attempts import judged_readings
-from portal.conform.checks import checks_of, unit_statuses
+from portal.conform.characteristic import SpecEvidence, judge_characteristic
+from portal.conform.checks import unit_statuses
 from portal.conform.marked_fail import marked_fail
-from portal.conform.order import in_order
-from portal.conform.stated_failures import failures_in_remarks, failures_not_shown, remarks_with_numbers
-from portal.conform.unclear import refused_lots, unclear_readings
+from portal.conform.stated_failures import failures_not_shown, remarks_with_numbers
+from portal.conform.unclear import refused_lots
 from portal.conform.unused_columns import unjudged_failures
 from portal.model import tables
 from portal.model.evidence import unclear_table
+from portal.model.frames import with_looked_up, without
 from portal.model.problems import Problem
 from portal.model.tables import LOT, RECORD, UNIT
 from portal.workspace.contents import Workspace
@@ -54,14 +54,12 @@ def judge(workspace: Workspace) -> Conformance:
 
     all_records = tables.stacked((records.filter(~is_refused) for records in records_by_spec.values()), tables.RECORDS)
     unrecorded = serials.unrecorded_retests(all_records, workspace.delivered)
-    plate_records = _without(all_records, unrecorded)
+    plate_records = without(all_records, unrecorded, RECORD)
     units, mounted_scrap = _with_mounted_scrap(recorded_units(plate_records), workspace.inventory)
     problems += warnings.mounted_scrap(mounted_scrap)
     problems += serials.unrecorded_retest_problems(unrecorded)
 
-    attempts_with_unrecorded = []
-    attempt_frames = []
-    pending_checks = []
+    running = []
     for key, lots in lots_by_spec.items():
         spec = workspace.specs[key]
         records = records_by_spec[key]
@@ -69,26 +67,29 @@ def judge(workspace: Workspace) -> Conformance:
         problems += columns.unused_column_problems(readings_by_spec[key], spec)
         readings = readings_by_spec.pop(key).filter(~is_refused)  # popped to free its memory
         unclear += unjudged_failures(readings, records, spec_units, spec)
-        remarks = remarks_with_numbers(readings, records, spec_units)
-        for name, unordered in judged_readings(readings, records, spec, workspace.dialects):
-            characteristic = spec.characteristics[name]
-            attempts = in_order(unordered, characteristic)
-            attempts_with_unrecorded.append(attempts)
-            # A test of the whole lot counts, whichever piece it was made on.
-            if characteristic.per != "lot":
-                attempts = _without(attempts, unrecorded)
-            attempt_frames.append(attempts)
-            pending_checks.append(in_background(partial(checks_of, name, characteristic, attempts, spec_units, lots)))
-            problems += warnings.reading_problems(name, characteristic, attempts)
-            unclear += unclear_readings(name, spec, attempts, spec_units)
-            unclear += failures_in_remarks(remarks, name, spec, attempts)
+        evidence = SpecEvidence(
+            spec=spec,
+            lots=lots,
+            units=spec_units,
+            records=records,
+            readings=readings.drop_nulls("name"),
+            remarks=remarks_with_numbers(readings, records, spec_units),
+            unrecorded=unrecorded,
+            dialects=workspace.dialects,
+        )
+        running += [in_background(partial(judge_characteristic, name, evidence)) for name in spec.characteristics]
+    characteristics = [work.result() for work in running]
+    for judged in characteristics:
+        problems += judged.problems
+        unclear += judged.unclear
 
-    all_attempts = tables.stacked(attempt_frames, tables.ATTEMPTS)
-    all_checks = tables.stacked((checks.result() for checks in pending_checks), tables.CHECKS)
+    all_attempts = tables.stacked((judged.attempts for judged in characteristics), tables.ATTEMPTS)
+    all_checks = tables.stacked((judged.checks for judged in characteristics), tables.CHECKS)
     units = unit_statuses(units, all_checks)
     problems += warnings.unit_problems(units, plate_records, workspace.delivered)
     unclear += marked_fail(plate_records, all_attempts, units)
     unclear += failures_not_shown(workspace.failure_counts, all_records, all_attempts, units)
+    attempts_with_unrecorded = [judged.attempts_with_unrecorded for judged in characteristics]
     unclear += serials.unclear_plates(all_records, unrecorded, attempts_with_unrecorded, units, workspace.delivered)
     all_unclear = tables.stacked([workspace.unclear, unclear_table(unclear)], tables.UNCLEAR)
     return Conformance(all_attempts, all_checks, units, all_unclear, problems)
@@ -103,12 +104,6 @@ def _notes_if_superseded(refusals: list[Problem], records: pl.DataFrame) -> Iter
         yield problem
 
 
-def _without(frame: pl.DataFrame, records: pl.DataFrame) -> pl.DataFrame:
-    if records.is_empty():
-        return frame
-    return frame.join(records, on=RECORD, how="anti", maintain_order="left")
-
-
 def _by_spec(frame: pl.DataFrame, workspace: Workspace) -> dict[tuple[str, str], pl.DataFrame]:
     parts = frame.partition_by(_SPEC, as_dict=True)
     return {key: parts[key] for key in workspace.specs if key in parts}
@@ -116,12 +111,12 @@ def _by_spec(frame: pl.DataFrame, workspace: Workspace) -> dict[tuple[str, str],
 
 def _of_lots(frame: pl.DataFrame, lots: pl.DataFrame) -> pl.DataFrame:
     wanted = lots.select(LOT).with_columns(is_wanted=True)
-    return frame.filter(tables.with_looked_up(frame.select(LOT), wanted, LOT)["is_wanted"])
+    return frame.filter(with_looked_up(frame.select(LOT), wanted, LOT)["is_wanted"])
 
 
 def _readings_of(readings: pl.DataFrame, records: pl.DataFrame) -> pl.DataFrame:
     owners = records.select(*RECORD, "supplier", "superseded")
-    return tables.with_looked_up(readings, owners, RECORD).drop_nulls("superseded")
+    return with_looked_up(readings, owners, RECORD).drop_nulls("superseded")
 
 
 def _with_mounted_scrap(units: pl.DataFrame, inventory: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:

@@ -13,6 +13,7 @@ from portal.conform.limits import margin
 from portal.conform.no_reading import is_next_to_nothing
 from portal.conform.retests import Attempt, Fate, fates, moments_of
 from portal.model import tables
+from portal.model.frames import is_repeated
 from portal.model.spec import Characteristic
 from portal.model.statuses import RecordSource, Status, WhyIncomplete
 from portal.model.tables import LOT, UNIT
@@ -43,7 +44,7 @@ def in_order(attempts: pl.DataFrame, characteristic: Characteristic) -> pl.DataF
         # each row with no serial is a separate piece
         row_piece=pl.when(col("serial").is_null()).then("record"),
     )
-    current = current.with_columns(repeated=pl.struct(_TEST).is_duplicated())
+    current = current.with_columns(repeated=is_repeated(current.select(_TEST)))
     parts = [attempts.filter("superseded").with_columns(deciding=False)]
     if current["repeated"].any():
         # A test at another flow or pressure is kept for the workbook. It decides nothing if there is a usable one.

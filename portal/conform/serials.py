@@ -9,6 +9,7 @@ from polars import col
 
 from portal.conform import codes
 from portal.model.evidence import Doubt, Unclear, unclear_at
+from portal.model.frames import among, is_repeated, with_looked_up
 from portal.model.name_keys import loose_key
 from portal.model.problems import Problem
 from portal.model.rows import Origin, rows_of
@@ -98,7 +99,7 @@ def _records_not_passing(
         for frame in attempts:
             unreceived = unreceived.join(frame, on=LOT, how="anti")
     found = pl.concat([found, unreceived.select(RECORD)])
-    return records.join(found, on=RECORD, how="semi").sort(RECORD)
+    return among(records, found, RECORD).sort(RECORD)
 
 
 def _failed_unrecorded(failed: pl.DataFrame) -> Iterator[Unclear]:
@@ -159,11 +160,12 @@ def _counted_twice(units: pl.DataFrame, delivered: pl.DataFrame) -> Iterator[Unc
     shipped = units.filter("shipped")
     with_counter = shipped.filter(col("serial").str.contains(_COUNTER_SUFFIX))
     with_counter = with_counter.select(*UNIT, stem=col("serial").str.replace(_COUNTER_SUFFIX, ""))
-    with_counter = with_counter.join(shipped.select(*LOT, stem="serial"), on=[*LOT, "stem"], how="semi")
-    shipped = shipped.join(with_counter, on=UNIT, how="left", maintain_order="left")
+    with_counter = among(with_counter, shipped.select(*LOT, stem="serial"), [*LOT, "stem"])
+    shipped = with_looked_up(shipped, with_counter, UNIT)
     spellings = shipped.select(serial=pl.coalesce("stem", "serial")).select(spelling=_WITH_O_AS_ZERO)
     shipped = shipped.hstack(spellings)
-    lookalikes = shipped.filter(~pl.struct(*LOT, "spelling").is_first_distinct())
+    alike = shipped.filter(is_repeated(shipped.select(*LOT, "spelling")))
+    lookalikes = alike.filter(~pl.struct(*LOT, "spelling").is_first_distinct())
     if lookalikes.is_empty():
         return
     counts = shipped.group_by(LOT).agg(distinct=col("spelling").n_unique())

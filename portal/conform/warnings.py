@@ -11,6 +11,7 @@ from polars import col
 from portal.conform import codes
 from portal.conform.serials import NORMALISED_SERIAL
 from portal.model import tables
+from portal.model.frames import among, is_repeated
 from portal.model.numbers import counted
 from portal.model.problems import Code, Problem
 from portal.model.spec import Characteristic
@@ -92,13 +93,13 @@ def _shipped_though_marked_fail(units: pl.DataFrame, records: pl.DataFrame) -> I
     results = records.filter(~col("superseded"), source=RecordSource.FACTORY).drop_nulls(["serial", "result"])
     last = results.sort("tested_at", "file", "record").unique(UNIT, keep="last", maintain_order=True)
     passed = units.filter("shipped", status=Status.PASS)
-    marked_fail = last.filter(col("result") == StatedResult.FAIL).join(passed, on=UNIT, how="semi", nulls_equal=True)
+    marked_fail = among(last.filter(col("result") == StatedResult.FAIL), passed, UNIT)
     text = "{} is marked FAIL and shipped, though its values meet the spec. Ask the supplier what failed."
     return _problems_at(codes.FAIL_SHIPPED, marked_fail.with_columns(message=pl.format(text, "serial")))
 
 
 def _lookalike_serials(units: pl.DataFrame) -> Iterator[Problem]:
-    alike = units.filter(pl.struct(*LOT, NORMALISED_SERIAL).is_duplicated())
+    alike = units.filter(is_repeated(units.select(*LOT, NORMALISED_SERIAL)))
     alike = alike.with_columns(other=col("serial").first().over(*LOT, NORMALISED_SERIAL)).filter(
         col("serial") != col("other")
     )

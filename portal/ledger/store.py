@@ -10,7 +10,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
 from portal.ledger.codes import LEDGER_DAMAGED, LEDGER_NEWER, LEDGER_UNAVAILABLE, REQUEST_INVALID
@@ -139,6 +138,8 @@ def _require_ledger(database: sqlite3.Connection) -> None:
 
 def _create(root: Path) -> None:
     """A new ledger is written in one step, so an empty file is always a damaged one."""
+    from filelock import FileLock, Timeout  # slow to import, and needed only once
+
     with closing(sqlite3.connect(":memory:", isolation_level=None)) as database:
         _create_tables(database)
         _migrate(database)

@@ -21,6 +21,7 @@ from portal.material.lot import LotCase, UnitStatus
 from portal.material.suspect_runs import SuspectRun, suspect_runs
 from portal.model import tables
 from portal.model.decisions import DecisionAction
+from portal.model.frames import with_looked_up, without
 from portal.model.material import COUNTED, MATERIAL, Material, MaterialReason, Scope
 from portal.model.numbers import listed
 from portal.model.problems import Problem
@@ -133,7 +134,7 @@ def _unrecorded_serials(inputs: MaterialInputs, cases: Mapping[LotKey, LotCase])
     listed_only = only_lots(workspace.records, unjudged).filter(~col("superseded"), col("shipped").fill_null(True))
     named = [(*key, serial) for key, case in cases.items() for serial in case.named_serials]
     frames = [mounted, listed_only.select(UNIT), pl.DataFrame(named, schema=mounted.schema, orient="row")]
-    return _serials_by_lot(pl.concat(frames).join(inputs.units, on=UNIT, how="anti", nulls_equal=True))
+    return _serials_by_lot(without(pl.concat(frames), inputs.units, UNIT))
 
 
 def _units(case: LotCase, shipped: Sequence[str], unrecorded: Sequence[str]) -> Iterator[Unit]:
@@ -198,19 +199,15 @@ def _material(
     schema = {name: MATERIAL[name] for name in (*UNIT, "units", *_STATUS)}
     rows = [(*key, unit.serial, unit.count, *_cells(unit.status)) for key, lot in lots.items() for unit in lot.units]
     visited = pl.DataFrame(rows, schema=schema, orient="row")
-    rest = units.select(*UNIT, "shipped").join(visited, on=UNIT, how="anti", nulls_equal=True)
+    rest = without(units.select(*UNIT, "shipped"), visited, UNIT)
     passed = _all_alike(rest.filter("shipped"), UnitStatus(Material.USABLE, MaterialReason.PASSED), 1)
     kept_by_supplier = _all_alike(rest.filter(~col("shipped")), _NOT_SHIPPED, 0)
     suspects = [(run.supplier, lot, serial, True) for run in runs for lot, serial in run.others]
     inspect = pl.DataFrame(suspects, schema={name: MATERIAL[name] for name in (*UNIT, "inspect")}, orient="row")
     places = mounts.drop_nulls("serial").unique(UNIT, keep="last")
-    return (
-        pl.concat([visited, passed, kept_by_supplier], how="diagonal")
-        .join(inspect, on=UNIT, how="left", nulls_equal=True)
-        .join(places, on=UNIT, how="left", nulls_equal=True)
-        .with_columns(col("inspect").fill_null(False))
-        .sort(UNIT, nulls_last=True)
-    )
+    material = pl.concat([visited, passed, kept_by_supplier], how="diagonal").sort(UNIT, nulls_last=True)
+    material = with_looked_up(material, inspect, UNIT).with_columns(col("inspect").fill_null(False))
+    return with_looked_up(material, places, UNIT)
 
 
 def _with_later_lots(material: pl.DataFrame, inputs: MaterialInputs) -> pl.DataFrame:
@@ -229,7 +226,7 @@ def _with_later_lots(material: pl.DataFrame, inputs: MaterialInputs) -> pl.DataF
         .group_by(UNIT)
         .agg(col("back_in").sort_by("received").last())
     )
-    return material.join(back, on=UNIT, how="left", maintain_order="left").select(*MATERIAL)
+    return with_looked_up(material, back, UNIT).select(*MATERIAL)
 
 
 def _cells(status: UnitStatus) -> tuple[str | bool | None, ...]:

@@ -12,6 +12,7 @@ from typing import TypedDict, TypeVar, cast
 
 import polars as pl
 
+from portal.model.frames import among
 from portal.model.tables import LOT, SchemaError
 
 LotKey = tuple[str, str]  # supplier and lot
@@ -242,7 +243,7 @@ def lot_key(row: OfLot) -> LotKey:
 def only_lots(frame: pl.DataFrame, keys: Iterable[LotKey]) -> pl.DataFrame:
     """The rows of `frame` that belong to these lots."""
     wanted = pl.DataFrame(list(keys), schema=dict.fromkeys(LOT, pl.String), orient="row")
-    return frame.join(wanted, on=LOT, how="semi", nulls_equal=True, maintain_order="left")
+    return among(frame, wanted, LOT)
 
 
 def recorded_units(lot: LotRow) -> int:

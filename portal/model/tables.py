@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 import polars as pl
 
+from portal.model.frames import compact, concatenated
 from portal.model.statuses import RecordSource
 
 Schema = Mapping[str, Any]
@@ -18,8 +18,6 @@ LOT = ["supplier", "lot"]
 UNIT = ["supplier", "lot", "serial"]
 GENEALOGY = ["copper_lot", "machining_batch", "joining_run"]
 PROCESSES = ["fin_process", "joining_process"]
-MIN_COMPACT_ROWS = 5_000
-_EXACT = (pl.String, pl.Boolean, pl.Int64)  # equal values of these types are identical, unlike 0.0 and -0.0
 
 
 def _text(*names: str) -> dict[str, Any]:
@@ -314,64 +312,7 @@ def stacked(frames: Iterable[pl.DataFrame], schema: Schema, *, blank: Collection
         if frame.schema != wanted.schema:
             frame = shaped(frame, schema, blank=blank)
         parts.append(frame)
-    # Many small parts are slow to work on, and a few large ones are costly to copy.
-    if len(parts) > 50:
-        return compact(pl.concat(parts, rechunk=True))
-    return compact(_in_even_chunks(parts or [wanted]))
-
-
-def _in_even_chunks(parts: list[pl.DataFrame]) -> pl.DataFrame:
-    """Polars joins equal constants of neighbouring parts into one chunk, and later copies every column to match it."""
-    frame = pl.concat(parts, rechunk=False)
-    for place, chunks in enumerate(frame.n_chunks("all")):
-        if 1 < chunks < len(parts):
-            frame.replace_column(place, pl.concat([part.to_series(place) for part in parts], rechunk=False))
-    return frame
-
-
-def with_looked_up(frame: pl.DataFrame, facts: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
-    """A left join, null keys included, that copies none of `frame`. `facts` has at most one row for each key."""
-    if facts.is_empty():
-        return frame.with_columns(pl.lit(None, kind).alias(name) for name, kind in facts.drop(keys).schema.items())
-    if frame.height == facts.height and frame.select(keys).equals(facts.select(keys)):
-        return frame.hstack(facts.drop(keys))
-    found = frame.select(keys).join(facts, on=keys, how="left", nulls_equal=True, maintain_order="left")
-    return compact(frame.hstack(_chunked_like(found.drop(keys), frame)))
-
-
-def _chunked_like(columns: pl.DataFrame, frame: pl.DataFrame) -> pl.DataFrame:
-    """Polars copies all of a frame whose columns are cut into chunks at different rows."""
-    counts = frame.n_chunks("all")
-    lengths = frame.to_series(counts.index(max(counts))).chunk_lengths()
-    if len(lengths) == 1 or not columns.width:
-        return columns
-    whole = columns.rechunk()
-    starts = itertools.accumulate(lengths, initial=0)
-    return pl.concat(map(whole.slice, starts, lengths), rechunk=False)
-
-
-def compact(frame: pl.DataFrame) -> pl.DataFrame:
-    """The same frame, in which Polars keeps each constant column as one value.
-
-    Most columns of a large frame are empty or constant. Stored so, they cost nothing to sort, join or filter.
-    """
-    constants = constant_columns(frame)
-    return frame.with_columns(constants.values()) if constants else frame
-
-
-def constant_columns(frame: pl.DataFrame) -> dict[str, pl.Expr]:
-    """Each as a literal. None are looked for in a small frame."""
-    if frame.height < MIN_COMPACT_ROWS:
-        return {}
-    first = frame.slice(0, 1).row(0)
-    last = frame.slice(-1, 1).row(0)
-    candidates = {
-        name: pl.lit(value, kind).alias(name)
-        for (name, kind), value, other in zip(frame.schema.items(), first, last, strict=True)
-        if value == other and not kind.is_nested() and (value is None or kind in _EXACT)
-    }
-    same = frame.select(pl.col(name).eq_missing(value).all() for name, value in candidates.items())
-    return {name: value for name, value in candidates.items() if same[name].item()}
+    return concatenated(parts) if parts else wanted
 
 
 def from_rows(rows: Iterable[Mapping[str, Any]], schema: Schema, *, blank: Collection[str] = ()) -> pl.DataFrame:

@@ -7,10 +7,11 @@ from functools import cached_property
 
 import polars as pl
 
+from portal.model.frames import compact, with_looked_up
 from portal.model.receipts import ReceiptKind
 from portal.model.rows import LotKey, OfLot, lot_key
 from portal.model.spec import Characteristic, Spec
-from portal.model.tables import CELL, IS_CURRENT_FACTORY_RECORD, LOT, compact
+from portal.model.tables import CELL, IS_CURRENT_FACTORY_RECORD, LOT
 from portal.process.series import SERIES, OfCharacteristic, number_scales
 from portal.workspace.contents import Workspace
 
@@ -53,14 +54,8 @@ class JudgedRecords:
         lots = number_scales(self.lots, self.workspace.specs).join(
             self.lots.select(*LOT, "lot_order", "replacement"), on=LOT, nulls_equal=True
         )
-        numbers = compact(self.measured).join(lots, on=SERIES, nulls_equal=True, maintain_order="left")
-        return compact(numbers).sort("lot_order", *FILE_ORDER, "characteristic", maintain_order=True)
-
-    @cached_property
-    def written(self) -> pl.DataFrame:
-        """Each number in the files of `measured`, before any conversion or scaling."""
-        numbers = self.workspace.readings.select("file", "record", "column", written="value")
-        return numbers.filter(pl.col("file").is_in(self.measured["file"].unique().implode()))
+        numbers = with_looked_up(compact(self.measured), lots, SERIES).drop_nulls("lot_order")
+        return numbers.sort("lot_order", *FILE_ORDER, "characteristic", maintain_order=True)
 
     @cached_property
     def _specs(self) -> dict[LotKey, Spec | None]:

@@ -57,6 +57,8 @@ class Pairs:
 
 
 def retest_pairs(workspace: Workspace, attempts: pl.DataFrame) -> Iterator[Pairs]:
+    if not (attempts["source"] == RecordSource.BUYER).any():
+        return
     attempts = attempts.with_columns(LOCATION)
     test = [*UNIT, "characteristic", "location"]
     usable = pl.col("deciding") & ~pl.col("superseded") & IS_JUDGED_NUMBER & pl.col("serial").is_not_null()

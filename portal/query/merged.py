@@ -7,7 +7,8 @@ from polars import col
 
 from portal.assessment import Assessment
 from portal.in_service.history import mountings
-from portal.model.tables import GENEALOGY, LOT, ROW, UNIT, with_looked_up
+from portal.model.frames import with_looked_up, without
+from portal.model.tables import GENEALOGY, LOT, ROW, UNIT
 
 _ORDER = (
     *("plates", "readings", "lots", "gpus", "findings", "finding_gpus", "drift", "inventory", "receipts"),
@@ -71,16 +72,12 @@ def _plates(units: pl.DataFrame, material: pl.DataFrame, mounts: pl.DataFrame, g
     mounted = mounts.drop_nulls("serial")
     known = units.select(*UNIT, "shipped", "status", "failed", *GENEALOGY, "tested_at")
     statuses = material.drop_nulls("serial").select(*UNIT, "material", "decision", material_reason="reason")
-    unrecorded = (
-        pl.concat([mounted.select(UNIT), statuses.select(UNIT)])
-        .join(known, on=UNIT, how="anti", nulls_equal=True)
-        .unique()
-    )
+    unrecorded = pl.concat(without(rows.select(UNIT), known, UNIT) for rows in (mounted, statuses)).unique()
     plates = pl.concat([known, unrecorded], how="diagonal").sort(UNIT, maintain_order=True)
     for rows, columns in ((mounted.filter("current"), _PLACE), (gpus.filter("latest"), _RESULT)):
         one_each = rows.select(*UNIT, *columns).unique(UNIT, keep="last")
         plates = with_looked_up(plates, one_each, UNIT)
-    return plates.join(statuses, on=UNIT, how="left", nulls_equal=True, maintain_order="left")
+    return with_looked_up(plates, statuses, UNIT)
 
 
 def _units(assessment: Assessment) -> pl.DataFrame:

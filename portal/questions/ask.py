@@ -60,7 +60,10 @@ def _ask_supplier(all_records: JudgedRecords, supplier: str | None) -> pl.DataFr
     is_theirs = pl.col("supplier").eq_missing(supplier)
     records = JudgedRecords(workspace, all_records.attempts.filter(is_theirs), all_records.units.filter(is_theirs))
     lots = all_records.lots.filter(is_theirs).drop("lot_order")
-    inputs = (workspace.specs, [frame_digest(frame) for frame in (lots, records.measured, records.written)])
+    # The files and the profile stand for the workspace's readings, which are slow to hash.
+    files = workspace.files.filter(is_theirs)
+    digests = [frame_digest(frame) for frame in (lots, files, records.measured)]
+    inputs = (workspace.specs, workspace.profiles.get(supplier or ""), digests)
     search = partial(_run_searches, SEARCHES_PER_SUPPLIER, records)
     return workspace.cache.fetch_frame(f"questions to {supplier!r}", inputs, search)
 

@@ -36,6 +36,8 @@ class _Change(Origin):
 
 
 def corrected_files(records: JudgedRecords) -> Iterator[Question]:
+    if not records.attempts["superseded"].any():
+        return
     failures_first = _changed_readings(records.attempts).sort(pl.col("status") != Status.FAIL, maintain_order=True)
     for (*_, file), rows in failures_first.group_by(*LOT, "file"):
         changes = rows_of(rows, _Change)

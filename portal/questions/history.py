@@ -8,6 +8,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from portal.conform.order import LOCATION
+from portal.model.frames import among, is_repeated
 from portal.model.numbers import counted, listed
 from portal.model.questions import (
     PROCESS_CHANGED,
@@ -51,10 +52,9 @@ class _Retested(Origin):
 
 
 def serials_in_two_lots(records: JudgedRecords) -> Iterator[Question]:
+    shipped = records.units.filter("shipped", pl.col("lot").is_not_null()).select(*UNIT, *ROW)
     shipped_before = (
-        records.units.filter("shipped", pl.col("lot").is_not_null())
-        .select(*UNIT, *ROW)
-        .filter(pl.struct("supplier", "serial").is_duplicated())
+        shipped.filter(is_repeated(shipped.select("supplier", "serial")))
         .join(records.lots, on=LOT, nulls_equal=True)
         .sort("lot_order", "serial")
         .with_columns(earlier_lot=pl.col("lot").shift().over(*PRODUCT, "serial"))
@@ -83,9 +83,13 @@ def tested_after_receipt(records: JudgedRecords) -> Iterator[Question]:
     )
     recorded = records.units.filter("shipped").group_by(LOT).len("recorded")
     too_many = (pl.col("serial").count() > pl.col("still_to_come")) | (pl.col("still_to_come") == 0)
+    tests = workspace.records.filter(IS_CURRENT_FACTORY_RECORD)
+    day = pl.col("tested_at").dt.convert_time_zone(workspace.settings.timezone).dt.date()
+    last_tests = tests.group_by(LOT).agg(pl.col("tested_at").max()).select(*LOT, last_test=day)
+    deliveries = deliveries.join(last_tests, on=LOT).filter(pl.col("last_test") > pl.col("received"))
     tested_late = (
-        workspace.records.filter(IS_CURRENT_FACTORY_RECORD)
-        .select(*UNIT, *ROW, day=pl.col("tested_at").dt.convert_time_zone(workspace.settings.timezone).dt.date())
+        among(tests, deliveries, LOT)
+        .select(*UNIT, *ROW, day=day)
         .join(records.units.filter(~pl.col("shipped")), on=UNIT, how="anti")
         .join(deliveries, on=LOT)
         .filter(pl.col("day") > pl.col("received"))
@@ -121,12 +125,12 @@ def tested_after_receipt(records: JudgedRecords) -> Iterator[Question]:
 def retested_until_pass(records: JudgedRecords) -> Iterator[Question]:
     """Asks about all retested units if there are many, or else about those that failed more than once."""
     test = [*UNIT, "characteristic", "location"]
-    factory = records.attempts.lazy().filter(IS_CURRENT_FACTORY_RECORD).with_columns(LOCATION)
+    failed_serials = records.attempts.filter(status=Status.FAIL)["serial"].unique()
+    attempts = records.attempts.filter(pl.col("serial").is_in(failed_serials.implode(), nulls_equal=True))
+    factory = attempts.lazy().filter(IS_CURRENT_FACTORY_RECORD).with_columns(LOCATION)
     failures = factory.filter(status=Status.FAIL).group_by(test).len("failures")
-    failed_lots = records.attempts.filter(status=Status.FAIL)["lot"].unique()
     passed_later = (
         factory.filter("deciding", status=Status.PASS)
-        .filter(pl.col("lot").is_in(failed_lots.implode(), nulls_equal=True))
         .join(failures, on=test, nulls_equal=True)
         .sort("failures", "serial", "location", descending=[True, False, False])
         .unique([*UNIT, "characteristic"], keep="first", maintain_order=True)

@@ -84,7 +84,8 @@ def _candidates(records: JudgedRecords, numbers: pl.DataFrame, side: Side, dista
     crowded = near.group_by(_SERIES).len().filter(col("len") >= MIN_VALUES_IN_PILE)
     values = numbers.filter(col("lot_order").is_in(crowded["lot_order"].implode()))
     values = values.join(crowded, on=_SERIES, how="semi", nulls_equal=True, maintain_order="left")
-    written = records.written.lazy().filter(col("file").is_in(values["file"].unique().implode()))
+    written = records.workspace.readings.lazy().filter(col("file").is_in(values["file"].unique().implode()))
+    written = written.select("file", "record", "column", written="value")  # before any conversion or scaling
     cell = ["file", "record", "column"]
     return (
         values.lazy()

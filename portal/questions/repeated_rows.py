@@ -55,6 +55,7 @@ def repeated_rows(records: JudgedRecords) -> Iterator[Question]:
     cells, rows = _cells_and_rows(records.numbers)
     if rows.n_unique(["layout", "content"]) == rows.height:  # no row repeats, and so no block does
         return
+    cells = cells.join(rows.select("row_id", "layout", "position"), on="row_id").sort("position", "characteristic")
     twins = pl.concat(_twins(rows, length, scope) for length in BLOCK_LENGTHS for scope in SCOPES)
     by_table = (
         twins.group_by(*TABLE, "scope", "length")
@@ -107,7 +108,6 @@ def _cells_and_rows(numbers: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
         .sort("layout", maintain_order=True)
         .with_row_index("position")
     )
-    cells = cells.join(rows.select("row_id", "layout", "position"), on="row_id").sort("position", "characteristic")
     return cells, rows
 
 

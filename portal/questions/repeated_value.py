@@ -22,6 +22,8 @@ MIN_FORM_ERROR_RUN = 20
 MAX_FINE_STEP = 1 / 50  # as a share of the tolerance: a gauge this fine sees any real process vary
 MAX_USUAL_REPEATS = 1 / 3  # a gauge that repeats more often than this may well do so for a whole lot
 
+_SERIES = ["lot_order", "characteristic", "location"]
+
 
 class _Run(Origin):
     """The longest run of one value in a series. A "repeat" is a value that equals the one before it."""
@@ -52,6 +54,8 @@ class _Run(Origin):
 
 
 def repeated_values(records: JudgedRecords) -> Iterator[Question]:
+    if not _has_a_run(records.numbers):
+        return
     asked = set()
     for run in rows_of(_longest_runs(records.numbers), _Run):
         key = lot_key(run), run["characteristic"]
@@ -72,12 +76,18 @@ def _question(records: JudgedRecords, run: _Run) -> Question:
     return REPEATED_VALUE(run, message, run["serial"], characteristic=run["characteristic"])
 
 
+def _has_a_run(numbers: pl.DataFrame) -> bool:
+    """Most records have none, which is quick to see."""
+    texts = numbers.select(series=pl.struct(_SERIES).hash(), text=col("text").hash())
+    runs = texts.sort("series", maintain_order=True).hash_rows().rle()
+    return (runs.struct["len"] >= MIN_RUN).any()
+
+
 def _longest_runs(numbers: pl.DataFrame) -> pl.DataFrame:
-    series = ["lot_order", "characteristic", "location"]
     all_lots = [*PRODUCT, "characteristic", "location"]
     rows = (
-        numbers.select(*LOT, "part", *series, *ROW, "serial", "text", "value", "bound", "min", "max")
-        .with_columns(series=pl.struct(series).hash())
+        numbers.select(*LOT, "part", *_SERIES, *ROW, "serial", "text", "value", "bound", "min", "max")
+        .with_columns(series=pl.struct(_SERIES).hash())
         .sort("series", maintain_order=True)
         .with_columns(repeat=(col("series") == col("series").shift()) & (col("text") == col("text").shift()))
         .with_columns(run=(~col("repeat").fill_null(False)).cum_sum())
@@ -99,14 +109,14 @@ def _longest_runs(numbers: pl.DataFrame) -> pl.DataFrame:
         .filter(col("run") == col("run").get(col("length").arg_max()).over("series"))
         .group_by("series")
         .agg(
-            col(*LOT, *series, *ROW, "text", "value", "length", "min", "max").first(),
+            col(*LOT, *_SERIES, *ROW, "text", "value", "length", "min", "max").first(),
             "serial",
             tolerance=TOLERANCE.first(),
         )
     )
     occurrences = rows.join(runs, on=["series", "text"], how="semi").group_by("series").len("occurrences")
     readings = numbers.group_by("lot_order").len("lot_readings")
-    return runs.join(counts, on="series").join(occurrences, on="series").join(readings, on="lot_order").sort(series)
+    return runs.join(counts, on="series").join(occurrences, on="series").join(readings, on="lot_order").sort(_SERIES)
 
 
 def _is_filled_down(run: _Run) -> bool:

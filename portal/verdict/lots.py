@@ -22,7 +22,7 @@ from portal.verdict.reasons import LotEvidence, Reason, burnin_reasons, factory_
 from portal.verdict.redelivery import Departures, came_back, count_by_lot
 from portal.verdict.samples import History, Sample, count_pieces, samples_of
 from portal.verdict.tally import tally
-from portal.verdict.unclear import Lot, unclear_by_lot, unknown_plates, unrecorded_mounts
+from portal.verdict.unclear import unclear_by_lot, unknown_plates, unrecorded_mounts
 from portal.workspace.contents import Workspace
 
 WORST_FIRST = tuple(Verdict)
@@ -44,7 +44,7 @@ def judge_lots(
     findings: pl.DataFrame,
     departures: Departures | None = None,
     *,
-    released: Collection[Lot] = (),
+    released: Collection[LotKey] = (),
     tightened: bool = False,
 ) -> Verdicts:
     """`departures` are the decisions to return or scrap. They show which units of a later delivery are not new.

@@ -11,10 +11,10 @@ import polars as pl
 from polars import col
 
 from portal.model.evidence import Doubt, Unclear
+from portal.model.frames import without
+from portal.model.rows import LotKey
 from portal.model.tables import LOT, UNIT
 from portal.workspace.contents import Workspace
-
-Lot = tuple[str | None, str | None]
 
 # Like burn-in itself, these are not part of the factory verdict.
 AFTER_MOUNTING = (Doubt.BURNIN_REFUSED, Doubt.MOUNT_UNRECORDED)
@@ -22,9 +22,11 @@ _MAY_NAME_NO_LOT = (Doubt.FILE_REFUSED, Doubt.PART_UNREAD, Doubt.BURNIN_REFUSED)
 _LOOKALIKES = str.maketrans("OILSBZ", "011582")
 
 
-def unclear_by_lot(unclear: pl.DataFrame, workspace: Workspace, released: Collection[Lot]) -> dict[Lot, list[Unclear]]:
+def unclear_by_lot(
+    unclear: pl.DataFrame, workspace: Workspace, released: Collection[LotKey]
+) -> dict[LotKey, list[Unclear]]:
     """A doubt that names no lot holds those of its supplier that have units in stock, unless they are `released`."""
-    found: dict[Lot, list[Unclear]] = defaultdict(list)
+    found: dict[LotKey, list[Unclear]] = defaultdict(list)
     unreleased = []
     if unclear["lot"].has_nulls():
         unreleased = [lot for lot in _in_stock(workspace) if lot not in released]
@@ -32,7 +34,7 @@ def unclear_by_lot(unclear: pl.DataFrame, workspace: Workspace, released: Collec
         doubt = replace(Unclear(**row), kind=Doubt(row["kind"]))
         # Loose files that state no lot form one lot with no name. A doubt about their records belongs to that lot.
         if doubt.lot is not None or doubt.kind not in _MAY_NAME_NO_LOT:
-            found[doubt.supplier, doubt.lot].append(doubt)
+            found[row["supplier"], row["lot"]].append(doubt)
             continue
         for supplier, lot in unreleased:
             if supplier == doubt.supplier:
@@ -41,7 +43,7 @@ def unclear_by_lot(unclear: pl.DataFrame, workspace: Workspace, released: Collec
     return found
 
 
-def _in_stock(workspace: Workspace) -> list[Lot]:
+def _in_stock(workspace: Workspace) -> list[LotKey]:
     """The lots of which not every unit has been mounted."""
     plate = pl.coalesce("plate_serial", pl.concat_str("host", "slot", separator=" "))
     mounted = workspace.inventory.group_by("supplier", lot="plate_lot").agg(mounted=plate.n_unique())
@@ -49,17 +51,17 @@ def _in_stock(workspace: Workspace) -> list[Lot]:
     return lots.filter((col("mounted") < col("quantity")).fill_null(True)).select(LOT).rows()
 
 
-def unrecorded_mounts(workspace: Workspace, units: pl.DataFrame) -> dict[Lot, list[str]]:
+def unrecorded_mounts(workspace: Workspace, units: pl.DataFrame) -> dict[LotKey, list[str]]:
     """The mounted serials of each lot that are in none of its records."""
     mounted = workspace.inventory.select("supplier", lot="plate_lot", serial="plate_serial").drop_nulls()
-    by_lot = mounted.join(units, on=UNIT, how="anti").group_by(LOT).agg(col("serial").unique().sort())
+    by_lot = without(mounted, units, UNIT).group_by(LOT).agg(col("serial").unique().sort())
     return {(supplier, lot): serials for supplier, lot, serials in by_lot.iter_rows()}
 
 
 def unknown_plates(workspace: Workspace, units: pl.DataFrame) -> Iterator[Unclear]:
     """A mounted plate was never tested if its lot's records are complete, lack it, and have no similar serial."""
     mounts = workspace.inventory.rename({"plate_lot": "lot", "plate_serial": "serial"}).drop_nulls(UNIT)
-    unknown = mounts.join(units, on=UNIT, how="anti", maintain_order="left")
+    unknown = without(mounts, units, UNIT)
     if unknown.is_empty():
         return
     shipped = units.filter("shipped")

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import polars as pl
 
-from portal.model import tables
+from portal.model.frames import constant_columns
 from portal.model.problems import Problem
 from portal.workspace.atomic import write_atomic
 from portal.workspace.stamps import digest_of, program_stamp
@@ -75,17 +75,23 @@ def frame_digest(frame: pl.DataFrame) -> str:
 
 def _write(entry: zipfile.ZipFile, name: str, frame: pl.DataFrame) -> None:
     """To save space, a constant column is stored only once, in a copy of the first row."""
-    constants = list(tables.constant_columns(frame))
+    constants = list(constant_columns(frame))
     if constants and len(constants) < frame.width:
-        entry.writestr(name + _FIRST_ROW, frame.head(1).write_ipc(None, compression="lz4").getvalue())
+        entry.writestr(name + _FIRST_ROW, _parquet(frame.head(1)))
         frame = frame.drop(constants)
-    entry.writestr(name, frame.write_ipc(None, compression="lz4").getvalue())
+    entry.writestr(name, _parquet(frame))
+
+
+def _parquet(frame: pl.DataFrame) -> bytes:
+    buffer = io.BytesIO()
+    frame.write_parquet(buffer, compression="lz4", statistics=False)
+    return buffer.getvalue()
 
 
 def _read(entry: zipfile.ZipFile, name: str) -> pl.DataFrame:
-    frame = pl.read_ipc(entry.read(name))
+    frame = pl.read_parquet(entry.read(name))
     if name + _FIRST_ROW not in entry.namelist():
         return frame
-    first = pl.read_ipc(entry.read(name + _FIRST_ROW))
+    first = pl.read_parquet(entry.read(name + _FIRST_ROW))
     constants = (pl.lit(column[0], column.dtype).alias(column.name) for column in first.drop(frame.columns))
     return frame.with_columns(constants).select(first.columns)

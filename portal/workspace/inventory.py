@@ -113,7 +113,7 @@ def load_inventory(
         lacking = mounts.filter(pl.all_horizontal(col(needed).is_null()))
         advice = f"Give {' or '.join(needed)}, or name its header under [files.inventory.columns] in portal.toml."
         report_rows(intake, lacking, codes.INVENTORY_INVALID, needed[0], "host", f"No {needed[0]} for {{}}. {advice}")
-    if delivered.height:
+    if mounts.height and delivered.height:
         linked = link_plates_to_lots(
             intake, mounts.rename({"plate_serial": "serial", "plate_lot": "lot"}), units, delivered
         )

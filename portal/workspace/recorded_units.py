@@ -5,8 +5,9 @@ from __future__ import annotations
 import polars as pl
 from polars import col
 
+from portal.model.frames import compact, is_repeated, with_looked_up
 from portal.model.statuses import RecordSource
-from portal.model.tables import GENEALOGY, LOT, UNIT, compact, with_looked_up
+from portal.model.tables import GENEALOGY, LOT, UNIT
 
 
 def recorded_units(records: pl.DataFrame) -> pl.DataFrame:
@@ -34,9 +35,8 @@ def recorded_units(records: pl.DataFrame) -> pl.DataFrame:
 
 def _one_row_each(records: pl.DataFrame) -> pl.DataFrame:
     """Most units have one record, so only the others are sorted and merged."""
-    records = records.with_columns(
-        retested=col("source") == RecordSource.BUYER, is_repeated=pl.struct(UNIT).is_duplicated()
-    )
+    is_retest = col("source") == RecordSource.BUYER
+    records = records.with_columns(retested=is_retest, is_repeated=is_repeated(records.select(UNIT)))
     merged = (
         records.filter("is_repeated")
         .sort("tested_at", "file", "record", maintain_order=True)

@@ -15,6 +15,7 @@ from polars import col
 from portal.model import tables
 from portal.model.dialect import Dialect
 from portal.model.evidence import FilePart
+from portal.model.frames import with_looked_up
 from portal.model.numbers import counted
 from portal.model.progress import Progress
 from portal.model.spec import Spec
@@ -75,10 +76,12 @@ def load_records(
                 intake.report(by_name[problem.file or ""], [problem])
             advance(before + len(by_name) - done)  # count the files that came from the cache
     origins = tables.from_rows((_file_facts(source, dialect_of(source), timezone) for source in sources), _FILE_FACTS)
-    joined = tables.stacked(records, tables.FILE_RECORDS).join(origins, on="file", maintain_order="left")
+    joined = with_looked_up(tables.stacked(records, tables.FILE_RECORDS).rechunk(), origins, ["file"])
     joined = joined.with_columns(whole_day=_is_whole_day(set(origins["timezone"])), in_future=False)
     joined = tables.shaped(joined, tables.RECORDS)
-    all_records, all_readings, _ = interpret_records(joined, tables.stacked(readings, tables.FILE_READINGS), known)
+    # In several chunks, the readings would be copied by every later filter.
+    all_readings = tables.stacked(readings, tables.FILE_READINGS).rechunk()
+    all_records, all_readings, _ = interpret_records(joined, all_readings, known)
     return all_records, all_readings, parts
 
 

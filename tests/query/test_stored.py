@@ -136,8 +136,8 @@ def test_a_look_up_imports_no_stage(portal, root):
     assert not {"portal.pipeline", "portal.read", "portal.model.spec", "numpy", "scipy"} & set(imported)
 
 
-def test_an_assessment_with_no_burn_in_loads_no_sparse_matrices(root):
+def test_an_assessment_with_no_burn_in_loads_neither_blame_nor_scores(root):
     command = [sys.executable, "-X", "importtime", "-m", "portal", "-C", root, "assess"]
     imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr.split()
-    assert "portal.blame.fit" in imported
-    assert not [name for name in imported if name.startswith("scipy.sparse")]
+    assert "portal.blame.stage" in imported
+    assert not {"portal.blame.fit", "portal.score.stage", "scipy.sparse"} & set(imported)

@@ -78,7 +78,7 @@ def text_of(rows, separator=",", end="\n"):
 
 
 def read_both_ways(folder, texts, monkeypatch, **dialect):
-    """The names of the files that were read many_files."""
+    """The names of the files that were read together."""
     paths = {}
     for number, text in enumerate(texts):
         paths[f"{number:03}.csv"] = path = folder / f"{number:03}.csv"
@@ -110,6 +110,10 @@ def quoted(text):
     [
         (str, {}),
         (quoted, {}),
+        (lambda text: text.replace(",P", ", P"), {}),
+        (lambda text: text.replace("-01,", "-01 ,"), {}),
+        (lambda text: text.replace("900\n", "900 \n"), {}),
+        (lambda text: text.replace("Wei Chen", "Rene\u0301\u00a0"), {}),
         (lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"), {}),
         (lambda text: text.replace(",", "\t").encode("utf-16"), {}),
         (lambda text: text.replace(",", ";").replace(".", ",").replace("2026-03-0", "1.3.202"), {}),

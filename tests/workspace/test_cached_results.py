@@ -3,7 +3,7 @@
 import random
 
 import portal
-from portal.model import tables
+from portal.model import frames
 from portal.read.records import many_files
 from tests.helpers.fleets import Fleet
 from tests.helpers.workspaces import HEADER, RECEIPTS, SPEC, TODAY, write
@@ -42,6 +42,17 @@ def test_the_cache_changes_no_result(tmp_path):
         questions.append(cached["questions"])
 
 
+def test_a_cached_digest_changes_when_two_plates_swap_their_readings(tmp_path):
+    write(tmp_path, {"specs/a.toml": SPEC, "records/acme/A2.csv": f"{HEADER}A2-10,A2,1e-8,12\n"})
+    digests = []
+    for first, second in ((11, 12), (12, 11), (11, 12)):
+        write(tmp_path, {"records/acme/A1.csv": f"{HEADER}A1-10,A1,2e-8,{first}\nA1-11,A1,2e-8,{second}\n"})
+        cached = portal.assess(tmp_path, as_of=TODAY).lots["digest"].to_list()
+        assert cached == portal.assess(tmp_path, as_of=TODAY, cache=False).lots["digest"].to_list()
+        digests.append(cached)
+    assert digests[0] == digests[2] != digests[1]
+
+
 def test_the_shortcuts_for_large_workspaces_change_no_result(tmp_path, monkeypatch):
     rng = random.Random(2)
     files = {f"records/{supplier}/{lot}.csv": records(rng, lot) for supplier, lot in LOTS}
@@ -52,7 +63,7 @@ def test_the_shortcuts_for_large_workspaces_change_no_result(tmp_path, monkeypat
     plain = portal.assess(tmp_path, as_of=TODAY, cache=False).document()
     assert {lot["verdict"] for lot in plain["lots"]} == {"accept", "hold", "reject"}
     monkeypatch.setattr(many_files, "MIN_FILES", 2)
-    monkeypatch.setattr(tables, "MIN_COMPACT_ROWS", 1)
+    monkeypatch.setattr(frames, "MIN_LARGE_ROWS", 1)
     for _ in ("first", "from the cache"):
         assert portal.assess(tmp_path, as_of=TODAY).document() == plain
 

@@ -195,8 +195,6 @@ class _Layout:
         """Of the files that are tidy throughout: `file`, `line` and the `columns`."""
         separator = self.rules.separator
         width = len(self.columns)
-        cell = col(list(self.columns.values()))
-        unquoted = cell.str.replace(r'^"([^"]*)"$', "${1}") if any('"' in file.body for file in files) else cell
         lines = pl.DataFrame({"file": [file.name for file in files], "text": [file.body for file in files]})
         rows = (
             lines.lazy()
@@ -209,7 +207,7 @@ class _Layout:
                 col("text").str.split_exact(separator, width - 1).struct.unnest(),
                 is_ragged=col("text").str.count_matches(separator, literal=True) != width - 1,
             )
-            .with_columns(cleaned(unquoted))
+            .with_columns(self._cleaning(lines["text"]))
             .collect()
         )
         statuses = [col(self.columns[c]) for c, heading in self.rules.headings.items() if holds_statuses(heading)]
@@ -220,6 +218,16 @@ class _Layout:
         untidy = rows["file"].filter(rows["is_untidy"] | self.rules.untidy(rows, self.columns))
         cut_short = [file.name for file in files if file.open_end and self._ends_in_a_reading]
         return rows.filter(~col("file").is_in([*untidy.unique(), *cut_short, *self._ignored(rows)]))
+
+    def _cleaning(self, bodies: pl.Series) -> pl.Expr:
+        """The cells without their quotes and outer blanks. That is slow, and what a machine wrote seldom has any."""
+        cell = col(list(self.columns.values()))
+        edge = f"(?:^|$|{pl.escape_regex(self.rules.separator)})"
+        if bodies.str.contains('"', literal=True).any():
+            return cleaned(cell.str.replace(r'^"([^"]*)"$', "${1}"))
+        if bodies.str.contains(rf"(?m)[^ -~\n]| {edge}|{edge} ").any():
+            return cleaned(cell)
+        return cell
 
     @property
     def _ends_in_a_reading(self) -> bool:

@@ -8,6 +8,7 @@ import polars as pl
 from polars import col
 
 from portal.model.evidence import FilePart, Harmless
+from portal.model.frames import compact, without
 from portal.model.rows import rows_of
 from portal.model.tables import RECORD
 from portal.model.verdict_words import FAIL_PHRASE, StatedResult
@@ -45,7 +46,7 @@ _OTHER_REMARKS = (
 _PLAIN = r"^[A-Z]{0,2}[\d-]*[1-9][\d-]*$"
 
 _FILE = ["file", "member"]
-_KINDS = ["reference", "no_plate", "lot_piece"]
+_CLEANED = ("serial", "unnamed", "result")
 
 
 class _NotAPlate(TypedDict):
@@ -65,18 +66,17 @@ def with_plain_serials(
     odd_files = records.filter(~is_plain)["file"].unique()
     if odd_files.is_empty():
         return records, readings, []
-    marked = records.with_columns(written=serial, serial=serial.str.replace_all(_SCANNER_PREFIX, ""))
-    kinds = _with_kinds(marked.filter(col("file").is_in(odd_files.implode()))).select(*RECORD, *_KINDS)
-    marked = marked.join(kinds, on=RECORD, how="left", maintain_order="left").with_columns(col(_KINDS).fill_null(False))
-    parts = [_part(record) for record in rows_of(marked.filter(col("reference") | col("no_plate")), _NotAPlate)]
-    references = marked.filter("reference")
-    if references.height:
-        readings = readings.join(references, on=RECORD, how="anti", maintain_order="left")
-    marked = marked.filter(~col("reference")).with_columns(
+    odd = records.with_row_index("entry").filter(col("file").is_in(odd_files.implode()))
+    odd = _with_kinds(odd.with_columns(written=serial, serial=serial.str.replace_all(_SCANNER_PREFIX, "")))
+    parts = [_part(record) for record in rows_of(odd.filter(col("reference") | col("no_plate")), _NotAPlate)]
+    references = odd.filter("reference")
+    odd = odd.filter(~col("reference")).with_columns(
         serial=pl.when(~col("no_plate")).then(serial),
         unnamed=col("unnamed").fill_null(False) | (col("no_plate") & ~(col("lot_piece") & col("lot").is_not_null())),
     )
-    return _without_remarks(marked).select(records.columns), readings, parts
+    odd = _without_remarks(odd, records.filter(~col("file").is_in(odd_files.implode())))
+    records = records.with_columns(records[name].clone().scatter(odd["entry"], odd[name]) for name in _CLEANED)
+    return without(compact(records), references, RECORD), without(readings, references, RECORD), parts
 
 
 def _with_kinds(records: pl.DataFrame) -> pl.DataFrame:
@@ -104,7 +104,9 @@ def _with_kinds(records: pl.DataFrame) -> pl.DataFrame:
     placeholder |= serial.str.contains(_KEYED_IN) & (col("numbers") == 1) & (col("others") > 2)
     no_plate = placeholder | is_word | (among_others & (short_placeholder | col("lot_piece")))
     reference = serial.str.contains(_REFERENCE) | (among_others & short_reference)
-    return records.with_columns(reference=reference.fill_null(False), no_plate=no_plate.fill_null(False))
+    return records.with_columns(
+        col("lot_piece").fill_null(False), reference=reference.fill_null(False), no_plate=no_plate.fill_null(False)
+    )
 
 
 def _part(record: _NotAPlate) -> FilePart:
@@ -119,11 +121,13 @@ def _part(record: _NotAPlate) -> FilePart:
     return FilePart(rule, what, file=record["file"], sheet=record["sheet"], row=record["row"])
 
 
-def _without_remarks(records: pl.DataFrame) -> pl.DataFrame:
+def _without_remarks(records: pl.DataFrame, plain: pl.DataFrame) -> pl.DataFrame:
+    """`plain` are the records of the files in which no serial needs cleaning."""
     serial = col("serial")
     records = records.with_columns(serial.str.replace(_RETEST_REMARK, ""))
     owner = [name for name in ("supplier",) if name in records.columns]
-    serials = records.select(*owner, "lot", base=serial, known=True).drop_nulls("base")
+    serials = pl.concat(frame.select(*owner, "lot", base=serial) for frame in (records, plain))
+    serials = serials.drop_nulls("base").with_columns(known=True)
     # A record that names no lot may belong to any.
     serials = pl.concat([serials, serials.with_columns(lot=pl.lit(None, pl.String))])
     for remark in _OTHER_REMARKS:

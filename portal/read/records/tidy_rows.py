@@ -83,7 +83,10 @@ class TidyRows:
                 faults += self._cell_faults(self.headings[column], name, rows)
             else:
                 faults.append(col(name).is_not_null())
-        return rows.select(pl.any_horizontal(faults).fill_null(False)).to_series()
+        has_fraction = pl.any_horizontal(col(name).str.contains(_FRACTION) for name in columns.values())
+        rows = rows.with_columns(has_fraction=has_fraction.fill_null(False))
+        found = rows.select(fault.alias(str(number)) for number, fault in enumerate(faults))  # on all cores
+        return found.select(pl.any_horizontal(pl.all()).fill_null(False)).to_series()
 
     @property
     def _decimal_marks(self) -> str:
@@ -173,7 +176,7 @@ class TidyRows:
         """A row with no measurement may belong to the header of an inspection report."""
         clues = [*CLUES, *self.vocabulary.profile_headers]
         cells = [col(name) for name in columns.values()]
-        has_fraction = pl.any_horizontal(cell.str.contains(_FRACTION) for cell in cells).fill_null(False)
+        has_fraction = col("has_fraction")
         row = pl.when(~has_fraction).then(pl.concat_str(cells, separator="\t", ignore_nulls=True))
         has_clue = row.str.contains_any(clues, ascii_case_insensitive=True)
         counts_on = row.str.contains(r"(?:^|\t)1$") & (cells[0].shift(-1) == "2")

@@ -10,6 +10,7 @@ from functools import cached_property
 import polars as pl
 from polars import col
 
+from portal.model.frames import is_repeated
 from portal.model.ownership import Clue
 from portal.model.tables import LOT, UNIT
 
@@ -42,8 +43,11 @@ class KnownUnits:
 
     @cached_property
     def units(self) -> pl.DataFrame:
-        units = self.records.drop_nulls("serial").group_by(UNIT).agg(SHIPPED.any())
-        return units.with_columns(series=SERIES)
+        """Each UNIT, and whether it was `shipped`."""
+        units = self.records.drop_nulls("serial").select(*UNIT, SHIPPED)
+        if is_repeated(units.select(UNIT)).any():
+            return units.group_by(UNIT).agg(col("shipped").any())
+        return units
 
     @cached_property
     def lots(self) -> pl.DataFrame:
@@ -88,7 +92,7 @@ class KnownUnits:
     @cached_property
     def _series_by_lot(self) -> dict[str, dict[str, set[str]]]:
         found: dict[str, dict[str, set[str]]] = {}
-        for supplier, lot, series in self.units.select(*LOT, "series").unique().iter_rows():
+        for supplier, lot, series in self.units.select(*LOT, series=SERIES).unique().iter_rows():
             found.setdefault(supplier, {}).setdefault(lot, set()).add(series)
         return found
 

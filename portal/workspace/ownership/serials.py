@@ -5,6 +5,7 @@ from __future__ import annotations
 import polars as pl
 from polars import col
 
+from portal.model.frames import is_repeated
 from portal.model.ownership import Clue
 from portal.model.tables import LOT, UNIT
 from portal.workspace.ownership.known import SERIES, KnownUnits, is_distinctive, misfiled_rows
@@ -14,7 +15,9 @@ _SAME_LOT = col("lot").eq_missing(col("owner_lot"))
 
 def by_serial_in_two_factories(known: KnownUnits, readings: pl.DataFrame) -> pl.DataFrame:
     """If two suppliers have records of a serial, it is misfiled under the one whose lot or series it does not fit."""
-    units = known.units.with_columns(shared=col("supplier").n_unique().over("serial") > 1)
+    if not is_repeated(known.units.select("serial")).any():
+        return misfiled_rows([])
+    units = known.units.with_columns(series=SERIES, shared=col("supplier").n_unique().over("serial") > 1)
     if not units["shared"].any():
         return misfiled_rows([])
     unshared = units.filter(~col("shared"))
@@ -53,6 +56,8 @@ def by_serial_in_two_factories(known: KnownUnits, readings: pl.DataFrame) -> pl.
 def by_comparison_with_records(rows: pl.DataFrame, known: KnownUnits) -> pl.DataFrame:
     """For rows that refer to plates: re-tests, defects, mountings, failures and superseded records."""
     rows = rows.select("entry", *UNIT).drop_nulls("supplier")
+    if rows.is_empty():
+        return misfiled_rows([])
     of_own_plate = rows.join(known.units, on=["supplier", "serial"], how="semi")
     by_lot = _of_anothers_lot(rows, of_own_plate, known)
     unrecorded = rows.join(of_own_plate, on="entry", how="anti").drop_nulls("serial")
@@ -61,8 +66,10 @@ def by_comparison_with_records(rows: pl.DataFrame, known: KnownUnits) -> pl.Data
 
 def _of_anothers_series(rows: pl.DataFrame, known: KnownUnits) -> pl.DataFrame:
     """No record has the serial, but another supplier has a lot of that number, and serials of that series."""
+    if rows.is_empty():
+        return misfiled_rows([])
     unusual = _with_unusual_series(rows.with_columns(series=SERIES), known.units).filter("unusual")
-    series = known.units.select("series", owner="supplier").unique()
+    series = known.units.select(series=SERIES, owner="supplier").unique()
     lots = known.lots.select("lot", owner="supplier")
     pairs = unusual.join(series, on="series").join(lots, on=["owner", "lot"]).sort("owner")
     return pairs.select("entry", "owner", owner_lot="lot", clue=pl.lit(Clue.SERIAL))
@@ -101,7 +108,7 @@ def _of_anothers_plate(rows: pl.DataFrame, known: KnownUnits) -> pl.DataFrame:
 
 def _with_unusual_series(rows: pl.DataFrame, own_units: pl.DataFrame) -> pl.DataFrame:
     """Adds `unusual`: the supplier has serials, but none of this series."""
-    series = own_units.select("supplier", "series", fits=True).unique()
+    series = own_units.select("supplier", series=SERIES, fits=True).unique()
     has_serials = col("supplier").is_in(series["supplier"].implode())
     rows = rows.join(series, on=["supplier", "series"], how="left")
     return rows.with_columns(unusual=has_serials & col("fits").is_null())

@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 import polars as pl
 from polars import col
 
+from portal.model.frames import with_looked_up
 from portal.model.name_keys import loose_key
 from portal.model.names import NameFinder, short_forms
 from portal.model.ownership import Clue
@@ -61,7 +62,7 @@ def with_named_suppliers(rows: pl.DataFrame, names: SupplierNames) -> pl.DataFra
         meanings, dict.fromkeys([*keys, "named_supplier", "heading_supplier"], pl.String), orient="row"
     )
     is_blank = col("stated_supplier").str.to_lowercase().is_in(list(MISSING_IDENTIFIER))
-    rows = rows.join(table, on=keys, how="left", nulls_equal=True, maintain_order="left")
+    rows = with_looked_up(rows, table, keys)
     return rows.with_columns(pl.when(~is_blank).then("stated_supplier").alias("stated_supplier"))
 
 
