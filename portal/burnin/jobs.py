@@ -1,15 +1,16 @@
-"""Reduces a run's logs: from the cache, or else on this machine's threads or on a cluster."""
+"""Reduces a run's logs: from the cache, or else on this machine's cores or on a cluster."""
 
 from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple, TypeVar
 
 from portal.burnin.cache import from_cache, to_cache
+from portal.burnin.log_workers import shared_with
 from portal.burnin.reduction import File, Job, Reduced, reduce_job
 from portal.burnin.related_logs import logs_that_share_gpus, steps_of_one_host, taken_for_one_host
 from portal.burnin.run_context import RunContext
@@ -59,6 +60,7 @@ class Reducer:
     """What every result of the run depends on, besides its own log and its GPUs' places."""
     progress: Progress
     task: str
+    workers: Executor | None
 
     def reduce(self, logs: Sequence[File]) -> Reduced:
         """Each log alone. Those that turn out to share a GPU, as rotated logs do, are then reduced together."""
@@ -103,9 +105,14 @@ class Reducer:
         # Many logs are read in parallel. With only a few large ones, the pieces of each are read in parallel.
         large = [job for job, size in sizes.items() if size > _LARGE_LOG_BYTES and len(sizes) < 2 * THREADS]
         small = [job for job in sizes if job not in large]
-        yield from zip(small, parallel_map(partial(reduce_job, job, self.context) for job in small), strict=True)
+        yield from self._logs_in_parallel(small)
         for job in large:
             yield job, reduce_job(job, self.context, partial(self._pieces_in_parallel, sizes[job]))
+
+    def _logs_in_parallel(self, jobs: list[Job]) -> Iterator[tuple[Job, Reduced]]:
+        if self.workers and jobs:
+            return shared_with(self.workers, jobs, self.context)
+        return zip(jobs, parallel_map(partial(reduce_job, job, self.context) for job in jobs), strict=True)
 
     def _pieces_in_parallel(self, size: int, tasks: Iterable[Callable[[], T]]) -> Iterator[T]:
         expected = size // PIECE_BYTES + 1

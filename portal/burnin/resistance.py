@@ -211,7 +211,7 @@ def _median(values: Floats, scale: float = 1) -> float | None:
     count = len(values)
     if not count:
         return None
-    # With one middle, NumPy takes another method, which is ten times as slow on temperatures in whole degrees.
-    middles = [(count - 1) // 2, count // 2]
-    lower, upper = np.partition(values, middles)[middles].tolist()
-    return round(float(lower + upper) / 2 * scale, DECIMALS)
+    in_order = np.sort(values)
+    lower = in_order.item((count - 1) // 2)
+    upper = in_order.item(count // 2)
+    return round((lower + upper) / 2 * scale, DECIMALS)

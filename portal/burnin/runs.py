@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Iterator
+from concurrent.futures import Executor
 from dataclasses import dataclass, field
 
 import polars as pl
@@ -33,13 +34,14 @@ from portal.workspace.contents import Run, Workspace
 
 
 def measure_runs(
-    workspace: Workspace, progress: Progress = silent, given: RunOptions | None = None
+    workspace: Workspace, progress: Progress = silent, given: RunOptions | None = None, workers: Executor | None = None
 ) -> tuple[pl.DataFrame, list[Problem]]:
     """GPUS in order of the runs. Options that are `given` override each run's run.toml."""
     if not workspace.runs:
         return tables.empty(tables.GPUS), []
     limits = SpecLimits(workspace.specs, workspace.inventory["part"].drop_nulls().unique().to_list())
-    gpus, problems = _measured_gpus(workspace, given or RunOptions(), limits, progress)
+    reader = _RunReader(workspace, given or RunOptions(), Mounts(workspace.inventory), limits, progress, workers)
+    gpus, problems = _measured_gpus(reader)
     if gpus.height:
         gpus = compared_with_peers(gpus, limits.usual_part)
     # A column that is newly made as null takes no memory, in this frame or in its sorted copies.
@@ -50,13 +52,10 @@ def measure_runs(
     return tables.shaped(pl.DataFrame(list(columns)), tables.GPUS), problems
 
 
-def _measured_gpus(
-    workspace: Workspace, given: RunOptions, limits: SpecLimits, progress: Progress
-) -> tuple[pl.DataFrame, list[Problem]]:
-    reader = _RunReader(workspace, given, Mounts(workspace.inventory), limits, progress)
+def _measured_gpus(reader: _RunReader) -> tuple[pl.DataFrame, list[Problem]]:
     problems = reader.problems
     runs = []
-    for run in workspace.runs:
+    for run in reader.workspace.runs:
         try:
             runs.append(reader.measure(run))
         except Refused as refusal:
@@ -64,7 +63,7 @@ def _measured_gpus(
     runs = sorted((run for run in runs if run.gpus), key=_order_of_runs)
     problems += _undated_repeats(runs)
     problems += add_absent_gpus(runs)
-    return gpu_table(runs, workspace, limits), problems
+    return gpu_table(runs, reader.workspace, reader.limits), problems
 
 
 @dataclass
@@ -74,6 +73,7 @@ class _RunReader:
     mounts: Mounts
     limits: SpecLimits
     progress: Progress
+    workers: Executor | None
     problems: list[Problem] = field(default_factory=list)
 
     def measure(self, run: Run) -> MatchedRun:
@@ -88,7 +88,8 @@ class _RunReader:
         made_from = files.options.model_dump(exclude={"scheduler"}), [stamp_of(file) for file in files.inlets]
         context = RunContext(files.options, self._inlets(files), mounts, self.limits, period)
 
-        reducer = Reducer(context, self.workspace.cache, made_from, self.progress, f"Reading burn-in {run.name}")
+        task = f"Reading burn-in {run.name}"
+        reducer = Reducer(context, self.workspace.cache, made_from, self.progress, task, self.workers)
         reduced = reducer.reduce(files.logs)
         self.problems += reduced.problems
         self.problems += settle_zones(reduced.gpus, context)

@@ -63,11 +63,18 @@ def burnin(
     Example: portal burnin logs/ --inlet inlet.csv --inventory inventory.csv
     """
     with loading("polars"):
+        from portal.burnin.log_workers import start_log_workers
+
+        workers = None if scheduler else start_log_workers(paths)
+
         from portal.blame.findings import explain
         from portal.burnin.runs import measure_runs
         from portal.model.fleet import fleet_figures
         from portal.model.tables import GPU_IS_MEASURED
         from portal.workspace.loose_logs import loose_workspace
+
+        if workers:  # they are not ready yet, so this is the time to load what the findings will need
+            import scipy.sparse.linalg  # noqa: F401
 
     if inlet and inlet_c is not None:
         raise typer.BadParameter("Give --inlet or --inlet-c, not both.")
@@ -89,7 +96,11 @@ def burnin(
     )
     with refusals(as_json), progress() as report:
         workspace = loose_workspace(paths, folder(ctx))
-        gpus, problems = measure_runs(workspace, report, options)
+        try:
+            gpus, problems = measure_runs(workspace, report, options, workers)
+        finally:
+            if workers:
+                workers.shutdown(wait=False)
         gpus, findings, of_blame = explain(gpus, workspace.inventory)
     problems += of_blame
     fleet = fleet_figures(gpus)

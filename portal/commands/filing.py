@@ -20,7 +20,7 @@ from portal.model.name_keys import loose_key
 from portal.model.run import RunOptions
 from portal.model.settings import Profile, Settings
 from portal.model.spec import Spec
-from portal.read.archives import is_clutter
+from portal.read.file_kinds import is_clutter
 from portal.workspace.atomic import PARTIAL
 from portal.workspace.contents import Workspace
 from portal.workspace.folders import entries

@@ -18,6 +18,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO, cast
 
 from portal.model.problems import Problem
+from portal.read.file_kinds import is_clutter
 from portal.read.limits import FILE_BYTES, MAX_HARMLESS_BYTES, Limit, content_of, unreadable
 
 _MEMBERS = Limit(10_000, "files in an archive", "Unpack it, or split it.")
@@ -42,7 +43,6 @@ _DAMAGE_ERRORS = (
     lzma.LZMAError,
 )
 _BAD_ARCHIVE = "The archive is damaged, cut short or locked by a password. Ask for it again, or unpack it."
-_TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods", ".dfq", ".qif", ".zip")
 
 
 @dataclass(frozen=True)
@@ -60,14 +60,6 @@ class Member:
     def placed(self, problem: Problem) -> Problem:
         """The problem, with this member's path in its place."""
         return replace(problem, sheet=self.sheet_name(problem.sheet))
-
-
-def is_clutter(name: str) -> bool:
-    """Whether an editor or a file manager left this file behind. A table is never clutter, even if it is hidden."""
-    name = name.lower()
-    if name.startswith(("._", ".~", "~$")) or name in ("thumbs.db", "desktop.ini", "__macosx"):
-        return True
-    return name.startswith((".", "readme")) and not name.endswith(_TABLE_SUFFIXES)
 
 
 def members_of(path: Path) -> Iterator[Member]:

@@ -9,29 +9,12 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 
 from portal.model.evidence import FilePart, Harmless
+from portal.read.file_kinds import NOT_A_TABLE, has_document_name, is_media
 from portal.read.layout.headings import Vocabulary
 from portal.read.layout.leftovers import block_part
 from portal.read.mentions import text_of
 
-NOT_A_TABLE = "Not a table, so it is not evidence. If it holds readings, ask for them as CSV or Excel."
-SIGNATURE_BYTES = 16
-
-_MEDIA = re.compile(rb"(?s)\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\0|MM\0\*|BM....\0\0\0\0|RIFF|....ftyp|\x1aE\xdf\xa3")
 _A_LIMIT = re.compile(r"(?i)\b(?:max|min|spec|limit|requir|toler|below|under|within)|[<>≤≥±]")
-_DOCUMENTS = (
-    ".doc .docx .odt .rtf .ppt .pptx .eml .msg .md .svg .dwg .dxf .step .stp .igs .iges .x_t .sldprt .stl "
-    ".url .lnk .sha256 .md5 "
-    ".jpg .jpeg .png .tif .tiff .gif .bmp .heic .webp .mp4 .mov .avi"
-)
-
-
-def is_media(start: bytes) -> bool:
-    """A picture or a video, by its first bytes."""
-    return _MEDIA.match(start) is not None
-
-
-def has_document_name(name: str) -> bool:
-    return PurePosixPath(name).suffix.lower() in _DOCUMENTS.split()
 
 
 def as_document(name: str, content: bytes, vocabulary: Vocabulary) -> FilePart | None:

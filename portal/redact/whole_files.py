@@ -23,7 +23,7 @@ from polars import col
 from portal.model.dialect import Dialect
 from portal.model.name_keys import header_key
 from portal.model.problems import Refused
-from portal.read.documents import has_document_name
+from portal.read.file_kinds import has_document_name
 from portal.read.formats.grid import Sheet
 from portal.read.formats.raw_file import RawFile
 from portal.read.formats.registry import sheets_of

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from portal.read.archives import is_clutter
+from portal.read.file_kinds import is_clutter
 
 
 def entries(folder: Path) -> list[Path]:

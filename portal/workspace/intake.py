@@ -17,7 +17,7 @@ from portal.model.dialect import Dialect
 from portal.model.numbers import counted, listed
 from portal.model.problems import Code, Problem, Refused
 from portal.read.codes import FILE_SKIPPED
-from portal.read.documents import NOT_A_TABLE, SIGNATURE_BYTES, has_document_name, is_media
+from portal.read.file_kinds import NOT_A_TABLE, SIGNATURE_BYTES, has_document_name, is_media
 from portal.read.ignore import Ignore
 from portal.read.limits import FILE_BYTES
 from portal.workspace import codes

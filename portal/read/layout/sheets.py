@@ -13,7 +13,7 @@ from portal.model.problems import Problem, Refused
 from portal.model.tables import empty
 from portal.read import codes
 from portal.read.archives import Member, members_of
-from portal.read.documents import has_document_name, is_media
+from portal.read.file_kinds import has_document_name, is_media
 from portal.read.formats.grid import GRID, Sheet
 from portal.read.formats.registry import sheets_of
 from portal.read.ignore import Ignore

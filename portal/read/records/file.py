@@ -15,7 +15,8 @@ from portal.model.evidence import Doubt, FilePart, Harmless
 from portal.model.problems import Problem, Refused
 from portal.read import codes
 from portal.read.archives import Member, members_of
-from portal.read.documents import NOT_A_TABLE, as_document
+from portal.read.documents import as_document
+from portal.read.file_kinds import NOT_A_TABLE
 from portal.read.formats.registry import naming_file, where_settings_are
 from portal.read.ignore import Ignore
 from portal.read.layout.headings import Heading, Vocabulary, vocabulary_of

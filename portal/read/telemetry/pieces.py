@@ -119,9 +119,9 @@ class CellReader:
         says_utc = (column.unit or "").upper() == "UTC"
         if says_utc or not zone:
             zone = "UTC"
-        other_dates = partial(self._from_whole_file, column, self._days)
-        rules = TimeRules(zone, self.options.date_order, column.header, other_dates)
-        times = log_times(*self._times_and_dates(cells), rules)
+        all_days = partial(self._from_whole_file, column, self._days)
+        rules = TimeRules(zone, self.options.date_order, column.header)
+        times = log_times(*self._times_and_dates(cells), rules, all_days)
         return Times(times.columns, times.has_zone or says_utc)
 
     def _times_and_dates(self, cells: pl.DataFrame) -> tuple[pl.Series, pl.Series | None]:
@@ -186,16 +186,15 @@ class CellReader:
         if not columns:
             return np.arange(cells.height), [((), slice(0, cells.height))]
         labels = pl.DataFrame([cells[column.key] for column in columns])
+        if any(kind != pl.String for kind in labels.dtypes):
+            labels = labels.cast(pl.String)
         order, starts = _sort_by_key(labels.hash_rows().to_numpy())
         first_rows = order[starts]
-        texts = labels[first_rows]
-        if any(kind != pl.String for kind in texts.dtypes):
-            texts = texts.cast(pl.String)
         names = [column.name for column in columns]
         ends = [*starts[1:].tolist(), cells.height]
         groups = []
-        for row, start, end in zip(texts.rows(), starts.tolist(), ends, strict=True):
-            groups.append((tuple(zip(names, row, strict=True)), slice(start, end)))
+        for row, start, end in zip(first_rows.tolist(), starts.tolist(), ends, strict=True):
+            groups.append((tuple(zip(names, labels.row(row), strict=True)), slice(start, end)))
         return order, [groups[group] for group in first_rows.argsort()]
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ _SECOND_PASS = "second_pass"
 _STEP_BACK_MS = 60_000
 _LATEST_MS = 2.85e12  # in 2060
 _ENDS_IN_SECONDS = re.compile(r"(.*:\d\d:)\d\d(\.\d+)?")
+_ENDS_IN_MINUTES = re.compile(r":\d\d:$")
 _YEAR_FIRST_OR_COUNT = re.compile(r"\d{4}")
 _TIME_OF_DAY = r"^\d\d?:\d\d"
 
@@ -26,8 +28,6 @@ class TimeRules(NamedTuple):
     zone: str
     date_order: str | None
     header: str
-    other_dates: Callable[[], pl.Series]
-    """One stamp for each day of the whole file, which may show the order of day and month."""
 
 
 class Times(NamedTuple):
@@ -62,18 +62,38 @@ def one_stamp_per_day(stamps: pl.Series) -> pl.Series:
     return stamps.filter(days.is_first_distinct())
 
 
-def log_times(times: pl.Series, dates: pl.Series | None, rules: TimeRules) -> Times:
+def log_times(times: pl.Series, dates: pl.Series | None, rules: TimeRules, all_days: Callable[[], pl.Series]) -> Times:
+    """`all_days` gives one stamp for each day of the whole file, which may show the order of day and month."""
     if isinstance(times.dtype, pl.Datetime):
         return _stored_times(times, rules.zone)
     stamps = stamps_of(times, dates)
     ticks = _by_minute(stamps) or _by_stamp(stamps)
-    written = _written(ticks.stamps, rules)
-    columns = _in_utc(written, rules.zone)
-    if written["local"].null_count() == written.height:
-        columns = _times_of_day(ticks.stamps) or columns
-    columns = {name: column.repeat(ticks.rows) for name, column in columns.items()}
+    if not _YEAR_FIRST_OR_COUNT.match(str(ticks.stamps.first(ignore_nulls=True))):
+        parsed = _parsed(ticks.stamps, rules, all_days())
+    elif ticks.milliseconds is None:
+        parsed = _parsed(ticks.stamps, rules)
+    else:
+        parsed = _parsed_minutes(tuple(ticks.stamps.to_list()), rules)
+    columns = {name: column.repeat(ticks.rows) for name, column in parsed.columns.items()}
     if ticks.milliseconds is not None:
         columns[next(iter(columns))] += ticks.milliseconds
+    return Times(columns, parsed.has_zone)
+
+
+@lru_cache(maxsize=32)
+def _parsed_minutes(minutes: tuple[str, ...], rules: TimeRules) -> Times:
+    """Hosts that are started together log the same minutes."""
+    return _parsed(pl.Series(minutes), rules)
+
+
+def _parsed(stamps: pl.Series, rules: TimeRules, *other_days: pl.Series) -> Times:
+    written = written_times(pl.concat([stamps, *other_days]), rules.date_order).head(len(stamps))
+    if written["ambiguous"].any():
+        example = stamps.filter(written["ambiguous"])[0]
+        raise Refused(date_problem(example, None, 0, rules.header, "run.toml"))
+    columns = _in_utc(written, rules.zone)
+    if written["local"].null_count() == written.height:
+        columns = _times_of_day(stamps) or columns
     return Times(columns, has_zone=written["offset"].null_count() < written.height)
 
 
@@ -99,20 +119,10 @@ def _by_minute(stamps: pl.Series) -> _Ticks | None:
     parts = stamps.to_frame().select_seq(minute=stamp.str.head(width), second=stamp.str.slice(width))
     seconds = parts["second"].cast(pl.Float64, strict=False).to_numpy()
     minutes = _by_stamp(parts["minute"])
-    if not (0 <= seconds.min() <= seconds.max() < 61 and minutes.stamps.str.contains(r":\d\d:$").all()):
+    texts = minutes.stamps.to_list()
+    if not (0 <= seconds.min() <= seconds.max() < 61 and all(map(_ENDS_IN_MINUTES.search, texts))):
         return None
-    return _Ticks(minutes.stamps + "00", minutes.rows, np.rint(seconds * 1000))
-
-
-def _written(stamps: pl.Series, rules: TimeRules) -> pl.DataFrame:
-    count = len(stamps)
-    if not _YEAR_FIRST_OR_COUNT.match(str(stamps.first(ignore_nulls=True))):
-        stamps = pl.concat([stamps, rules.other_dates()])
-    written = written_times(stamps, rules.date_order).head(count)
-    if written["ambiguous"].any():
-        example = stamps.head(count).filter(written["ambiguous"])[0]
-        raise Refused(date_problem(example, None, 0, rules.header, "run.toml"))
-    return written
+    return _Ticks(pl.Series([f"{text}00" for text in texts]), minutes.rows, np.rint(seconds * 1000))
 
 
 def _in_utc(written: pl.DataFrame, zone: str) -> Samples:
