@@ -11,7 +11,7 @@ from portal.blame.groups import GPU_LOT, LOT, RACK, RUN, TIM, Fleet, Floats, Kin
 from portal.burnin.baselines import MAD_TO_SIGMA, SENSOR_STEP_K
 
 # A plate counts for at most this many sigmas, so that a few bad mounts cannot make a whole group look hot.
-CLIP = 2.2
+CLIP = 1.8
 # Where plates scatter by more than this, every prior spread is widened in proportion.
 _USUAL_PLATE_K = 1.5
 

@@ -39,7 +39,7 @@ MIN_HOSTS = 3
 # It takes this many plates to show that heat is not just that of one rack or run.
 _MIN_CONTROL_PLATES = 4
 # A whole lot is the supplier's fault only if the low end of its interval reaches this share of `min_effect_k`.
-_LOT_MARGIN = 0.7
+_LOT_MARGIN = 0.75
 # One TIM lot would not be used for just one lot of plates through this share of the hosts' build order.
 _WHOLE_BUILD = 0.7
 # This share is enough where other plates on the same hosts are cool.

@@ -19,10 +19,13 @@ _MIN_HOT = 4
 _MIN_OTHERS = 16
 _SHARES = np.array([0.04, 0.08, 0.14, 0.2, 0.3, 0.45])
 _STEPS = np.array([2.8, 3.5, 4.3, 5.3, 6.5, 8, 10, 13, 17])  # how hot, in sigmas
+# A few very hot plates may be bad mounts that met in one group by chance. Many that are a little hot seldom are.
+_STEP_COSTS = np.array([-2.5, -2.5, -1.5, 0, 1, 1, 1, 1, 1])
 _CLEARLY_HOT = 4.5
 # For the choice of share and step. A bad run, batch or TIM lot would more likely heat all of its plates.
 _LOT_COST = 0.5
 _OTHER_COST = 3.5
+_SCREEN = 1.5  # the log-likelihood that a group must gain in a rough test to get the full one
 _TAILS = 7  # Student's degrees of freedom for a good plate's noise
 
 
@@ -100,7 +103,7 @@ def _suspects(fleet: Fleet, model: Model, z: Floats) -> Iterator[Group]:
         # Those would heat whole hosts, or every plate.
         if kind.owner != Owner.FACILITY and kind not in (COPPER, DESIGN):
             hot = partition.sums((with_shifts > _CLEARLY_HOT).astype(float))
-            likely = np.max([partition.sums(each) for each in odds], axis=0) > 3
+            likely = np.max([partition.sums(each) for each in odds], axis=0) > _SCREEN
             many = hot >= np.maximum(_MIN_HOT, _SHARES[0] * partition.sizes)
             fitting = (partition.sizes >= _MIN_PLATES) & (partition.sizes <= fleet.size - _MIN_OTHERS)
             yield from (fleet.group(kind, int(number)) for number in np.flatnonzero(fitting & (likely | many)))
@@ -156,6 +159,6 @@ def _mixture(z: Floats, bad_mounts: float) -> tuple[float, Floats]:
     """The best log-likelihood over shares and steps, and under it each plate's chance of being hot."""
     hot = _SHARES[:, None, None] * _hot_density(z, _STEPS[:, None])
     density = hot + (1 - _SHARES)[:, None, None] * _usual_density(z, bad_mounts)
-    likelihood = np.log(density).sum(axis=2)
+    likelihood = np.log(density).sum(axis=2) - _STEP_COSTS
     best = np.unravel_index(likelihood.argmax(), likelihood.shape)
     return float(likelihood[best]), np.where(z > _CLEARLY_HOT, 1, hot[best] / density[best])

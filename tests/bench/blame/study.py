@@ -83,11 +83,12 @@ def targets(options):
 
 
 def shapes(options):
-    print("| Fleets | 4-7: named | innocent | 2-3: named | innocent |")
+    print("| Fleets | 4-7: named | innocent | 2-3: named | innocent | no fault: innocent |")
     for title, shape in chosen(SHAPES, options).items():
-        rows = ((ALONE, LARGE), (BESIDE_TIM, SMALL))
+        rows = ((ALONE, LARGE), (BESIDE_TIM, SMALL), ([()], LARGE))
         totals = (trial(*row, shape, options.fleets, options.seed, options.misses) for row in rows)
-        print(f"| {title} | {' | '.join(cells(sum(each.values(), Counter())) for each in totals)} |", flush=True)
+        large, small, sound = (sum(each.values(), Counter()) for each in totals)
+        print(f"| {title} | {cells(large)} | {cells(small)} | {sound['innocent'] / sound['fleets']:.1%} |", flush=True)
 
 
 def speed(options):
