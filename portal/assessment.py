@@ -104,7 +104,7 @@ class Assessment:
     @property
     def errors(self) -> list[Problem]:
         """The problems for which an input was refused."""
-        return [problem for problem in self.problem_list if problem.severity == "error"]
+        return [problem for problem in self.problem_list if problem.is_error]
 
     @cached_property
     def fleet(self) -> FleetFigures:

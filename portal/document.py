@@ -11,7 +11,7 @@ from polars import col
 
 from portal.model.fleet import FleetFigures
 from portal.model.problems import Problem
-from portal.model.statuses import Status
+from portal.model.statuses import Per, Status
 from portal.model.tables import LOT, UNIT
 from portal.verdict.tally import burnin_by_lot
 
@@ -34,7 +34,7 @@ _GPU = (
 def lot_rows(
     lots: pl.DataFrame, checks: pl.DataFrame, statistics: pl.DataFrame, samples: pl.DataFrame
 ) -> list[JsonObject]:
-    values = _values(checks.filter(col("per") == "lot"))
+    values = _values(checks.filter(col("per") == Per.LOT))
     indices = _by_characteristic(statistics)
     plans = _by_characteristic(samples)
     listed = _lots(lots)

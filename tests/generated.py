@@ -64,7 +64,7 @@ def codes_by_stage():
     for stage, title in STAGES.items():
         found = []
         for source in sorted((ROOT / "portal" / stage).rglob("*.py")):
-            if "Code(" in source.read_text(encoding="utf-8"):
+            if " = Code." in source.read_text(encoding="utf-8"):
                 module = importlib.import_module(".".join(source.relative_to(ROOT).with_suffix("").parts))
                 found += [code for code in vars(module).values() if isinstance(code, Code) and code not in seen]
                 seen.update(found)

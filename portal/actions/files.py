@@ -25,7 +25,7 @@ def file_fixes(
 ) -> Iterator[Action]:
     errors: Errors = defaultdict(list)
     for problem in problems:
-        if problem.severity == "error":
+        if problem.is_error:
             errors[problem.file].append(problem)
     unclear_fixes = list(_unclear_evidence(reasons, errors, misfiled, stock))
     yield from unclear_fixes

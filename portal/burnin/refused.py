@@ -21,7 +21,7 @@ _NAMES = ("host", "gpu_uuid", "gpu_serial", "plate_serial")
 def refused_inputs(workspace: Workspace, problems: Iterable[Problem], gpus: pl.DataFrame) -> Iterator[Unclear]:
     errors: dict[str | None, Problem] = {}
     for problem in problems:
-        if problem.severity == "error":
+        if problem.is_error:
             errors.setdefault(problem.file, problem)
     if not errors:
         return

@@ -22,6 +22,7 @@ from portal.cli.common import (
     today,
 )
 from portal.model.numbers import counted
+from portal.model.problems import Severity
 
 app = typer.Typer()
 
@@ -55,7 +56,7 @@ def build_and_report(
     with refusals(as_json), progress() as report:
         built = build_site(root, as_of, pdfs=not no_pdf, workers=jobs, progress=report)
     # Notes would be printed again by every nightly build, so they stay on their page.
-    urgent = [problem for problem in built.problems if problem.severity != "note"]
+    urgent = [problem for problem in built.problems if problem.severity != Severity.NOTE]
     print_problems(urgent)
     if not as_json and (notes := len(built.problems) - len(urgent)):
         say(f"{counted(notes, 'note is', 'notes are')} in {built.site / 'problems.html'}")

@@ -9,6 +9,7 @@ import typer
 
 from portal.cli.common import AsOf, Json, assessed, finish, print_json, print_table, refusals, say
 from portal.model.problems import Problem, Refused
+from portal.model.statuses import Inspection
 
 if TYPE_CHECKING:
     import datetime as dt
@@ -56,9 +57,9 @@ def sample(
         lot_size = lot_size or incoming.size or None
     plans = []
     for name, own in _rules_by_characteristic(rule, incoming).items():
-        severity = "normal"
+        severity = Inspection.NORMAL
         if tightened:
-            severity = "tightened"
+            severity = Inspection.TIGHTENED
         elif incoming:
             severity = incoming.severity_of(name)
         try:
@@ -131,7 +132,7 @@ def _incoming(
             raise Refused(*errors, NAME_UNKNOWN(str(error))) from error
 
 
-def _plan(rule: Rule, size: int | None, severity: str) -> dict[str, Any]:
+def _plan(rule: Rule, size: int | None, severity: Inspection) -> dict[str, Any]:
     from portal.stats.sampling import aql_plan, code_letter, zero_acceptance_plan
 
     if "aql" not in rule:

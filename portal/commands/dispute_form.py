@@ -90,7 +90,7 @@ def _filled_rows(
     profile = assessment.workspace.profiles.get(supplier, Profile())
     dialect = Dialect(encoding=profile.encoding)
     rows, problems = read_table(path, str(path), _COLUMNS, dialect)
-    errors = {(problem.sheet, problem.row): problem for problem in problems if problem.severity == "error"}
+    errors = {(problem.sheet, problem.row): problem for problem in problems if problem.is_error}
     if whole_file := [problem for problem in errors.values() if problem.row is None]:
         raise Refused(*whole_file)
     rows = rows.with_columns(typed_day="day", day=parse_times(rows["day"], profile.date_order, "UTC")["day"])

@@ -15,7 +15,7 @@ import polars as pl
 import webencodings
 from polars import col
 
-from portal.commands.filing import Kind
+from portal.commands.filing import FileKind
 from portal.model.dialect import Dialect
 from portal.model.evidence import NO_HEADER, FilePart, Harmless
 from portal.model.name_keys import loose_key
@@ -50,15 +50,15 @@ MAX_BYTES_TO_TRY = 2_000_000
 ENCODINGS = ("windows-1252", "gbk", "big5", "shift_jis", "euc-kr")
 
 _COLUMNS = {
-    Kind.RECEIPTS: receipt_columns.COLUMNS,
-    Kind.INVENTORY: INVENTORY_COLUMNS,
-    Kind.FIELD: FAILURE_COLUMNS,
-    Kind.LOOP: FILTER_LOG_COLUMNS,
-    Kind.DEFECTS: DEFECT_COLUMNS,
+    FileKind.RECEIPTS: receipt_columns.COLUMNS,
+    FileKind.INVENTORY: INVENTORY_COLUMNS,
+    FileKind.FIELD: FAILURE_COLUMNS,
+    FileKind.LOOP: FILTER_LOG_COLUMNS,
+    FileKind.DEFECTS: DEFECT_COLUMNS,
 }
 _TELLING_COLUMNS = {
-    Kind.RECEIPTS: {"supplier", "quantity", "received"},
-    Kind.INVENTORY: {"host", "slot"},
+    FileKind.RECEIPTS: {"supplier", "quantity", "received"},
+    FileKind.INVENTORY: {"host", "slot"},
 }
 RowKey = tuple[str | None, int | None]  # sheet and row
 
@@ -123,18 +123,18 @@ class _Account:
     bought: list[tuple[str, str]] = field(default_factory=list)
 
 
-def column_names(kind: Kind) -> list[str]:
+def column_names(kind: FileKind) -> list[str]:
     """What a column of such a file can be, apart from the spec's characteristics."""
-    if kind is Kind.BURNIN:
+    if kind is FileKind.BURNIN:
         return list(get_args(LogColumn))
     if kind in _COLUMNS:
         return [column.name for column in _COLUMNS[kind]]
     return [*RECORD_FIELDS, *EVIDENCE_FIELDS]
 
 
-def likely_kind(path: Path, kind: Kind, workspace: Workspace) -> Kind | None:
+def likely_kind(path: Path, kind: FileKind, workspace: Workspace) -> FileKind | None:
     """Where a file that was brought as a supplier's report has the columns of one of the buyer's own tables."""
-    if kind is not Kind.RECORDS or path.stat().st_size > MAX_BYTES_TO_TRY:
+    if kind is not FileKind.RECORDS or path.stat().st_size > MAX_BYTES_TO_TRY:
         return None
     for other, needed in _TELLING_COLUMNS.items():
         account = _account_of_table(path, path.name, other, Dialect(), workspace)
@@ -164,10 +164,10 @@ def serials_without_lot(path: Path, name: str, dialect: Dialect, workspace: Work
 
 
 def file_view(
-    path: Path, name: str, kind: Kind, dialect: Dialect, workspace: Workspace, problems: Sequence[Problem]
+    path: Path, name: str, kind: FileKind, dialect: Dialect, workspace: Workspace, problems: Sequence[Problem]
 ) -> FileView:
     """`problems` are the assessment's. A file that is refused still shows its grid, if it has one."""
-    if kind is Kind.BURNIN:
+    if kind is FileKind.BURNIN:
         account = _account_of_log(dialect)
     elif kind in _COLUMNS:
         account = _account_of_table(path, name, kind, dialect, workspace)
@@ -178,7 +178,7 @@ def file_view(
         if part.row and not part.column:
             notes[part.sheet, part.row] = (_state_of(part), part.what)
     for problem in problems:
-        if problem.file == name and problem.row and problem.severity == "error":
+        if problem.file == name and problem.row and problem.is_error:
             notes[problem.sheet, problem.row] = (RowState.UNCLEAR, problem.message)
     grids = [_grid(sheet, cells, account, notes) for sheet, cells in _sheets(path, kind, dialect)]
     placed = {heading.written for grid in grids for heading in grid.headings if heading}
@@ -213,7 +213,7 @@ def _account_of_records(path: Path, name: str, dialect: Dialect, workspace: Work
     return account
 
 
-def _account_of_table(path: Path, name: str, kind: Kind, dialect: Dialect, workspace: Workspace) -> _Account:
+def _account_of_table(path: Path, name: str, kind: FileKind, dialect: Dialect, workspace: Workspace) -> _Account:
     columns = _COLUMNS[kind]
     reader = TableReader(name, columns, dialect, workspace.settings.timezone)
     account = _Account(reader.vocabulary)
@@ -222,7 +222,7 @@ def _account_of_table(path: Path, name: str, kind: Kind, dialect: Dialect, works
     except Refused:
         return account
     for table in tables:
-        if kind is Kind.RECEIPTS:
+        if kind is FileKind.RECEIPTS:
             resolve_headings(table, reader.vocabulary)
             named = [reader.values(table, column) for column in columns if column.name in ("supplier", "part")]
             account.bought += pl.DataFrame(named).drop_nulls().unique(maintain_order=True).rows()
@@ -260,11 +260,11 @@ def _unknown_names(bought: list[tuple[str, str]], workspace: Workspace) -> tuple
     return list(suppliers)[:MAX_NAMES], parts[:MAX_NAMES]
 
 
-def _sheets(path: Path, kind: Kind, dialect: Dialect) -> list[tuple[str | None, pl.DataFrame]]:
+def _sheets(path: Path, kind: FileKind, dialect: Dialect) -> list[tuple[str | None, pl.DataFrame]]:
     """Under the names and row numbers that messages use."""
     found: list[tuple[str | None, pl.DataFrame]] = []
     try:
-        if kind is Kind.BURNIN:
+        if kind is FileKind.BURNIN:
             with path.open("rb") as log:
                 sample = log.read(LOG_SAMPLE_BYTES)
             whole_lines = sample.rpartition(b"\n")[0] if len(sample) == LOG_SAMPLE_BYTES else sample

@@ -32,7 +32,7 @@ _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNOREC
 _MODELS: dict[str, type[Model]] = {"portal.toml": Settings, "specs": Spec, "suppliers": Profile, "burnin": RunOptions}
 
 
-class Kind(StrEnum):
+class FileKind(StrEnum):
     """What a file is. The value is its folder."""
 
     RECORDS = "records"
@@ -46,7 +46,7 @@ class Kind(StrEnum):
 
     @property
     def is_by_supplier(self) -> bool:
-        return self in (Kind.RECORDS, Kind.INCOMING, Kind.DEFECTS)
+        return self in (FileKind.RECORDS, FileKind.INCOMING, FileKind.DEFECTS)
 
 
 @dataclass(frozen=True)
@@ -100,12 +100,12 @@ def profile_name(supplier: str) -> str:
     return f"suppliers/{plain_name(supplier)}.toml"
 
 
-def folder_for(root: Path, kind: Kind, owner: str | None) -> str:
+def folder_for(root: Path, kind: FileKind, owner: str | None) -> str:
     """`owner` is the supplier's id, or the name of the burn-in run."""
-    if not (kind.is_by_supplier or kind is Kind.BURNIN):
+    if not (kind.is_by_supplier or kind is FileKind.BURNIN):
         return kind.value
     if not owner:
-        invalid("Name the burn-in run, such as 2026-10-19-hall-b." if kind is Kind.BURNIN else "Name the supplier.")
+        invalid("Name the burn-in run, such as 2026-10-19-hall-b." if kind is FileKind.BURNIN else "Name the supplier.")
     folders = [path.name for path in entries(root / kind) if path.is_dir()]
     alike = (name for name in folders if kind.is_by_supplier and loose_key(name) == loose_key(owner))
     return f"{kind}/{owner if owner in folders else next(alike, plain_name(owner))}"

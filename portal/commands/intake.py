@@ -13,7 +13,7 @@ from polars import col
 
 from portal.commands.edits import edited_texts
 from portal.commands.file_view import file_view, serials_without_lot
-from portal.commands.filing import FileChange, Kind, folder_for, free_name, plain_name, superseded_name
+from portal.commands.filing import FileChange, FileKind, folder_for, free_name, plain_name, superseded_name
 from portal.commands.lookup import invalid
 from portal.commands.mapping import ReadingSettings, Told, edits_for, meanings_of_earlier_runs
 from portal.commands.typed import workbook_of
@@ -34,7 +34,7 @@ class Batch:
     """New files of one kind and owner, or one file that is filed already."""
 
     root: Path
-    kind: Kind
+    kind: FileKind
     supplier: str | None
     folder: str
     files: dict[str, Path]
@@ -52,12 +52,12 @@ class Batch:
 
 def filed_files(workspace: Workspace) -> dict[str, str | None]:
     """The only files of the workspace that can be asked for by name, each with its supplier."""
-    tables = workspace.files.filter(col("kind").is_in(list(Kind))).select("file", "supplier")
+    tables = workspace.files.filter(col("kind").is_in(list(FileKind))).select("file", "supplier")
     logs = (workspace.name_of(path) for run in workspace.runs for path in run.files if path.suffix != ".toml")
     return dict(tables.iter_rows()) | dict.fromkeys(logs)
 
 
-def new_batch(root: Path, kind: Kind, paths: Sequence[Path], supplier: str | None, run: str | None) -> Batch:
+def new_batch(root: Path, kind: FileKind, paths: Sequence[Path], supplier: str | None, run: str | None) -> Batch:
     folder = folder_for(root, kind, supplier or run)
     files: dict[str, Path] = {}
     for path in paths:
@@ -70,13 +70,13 @@ def filed_batch(root: Path, workspace: Workspace, name: str) -> Batch:
     if name not in filed:
         invalid(f"{name} is not among the files that the portal reads. It may have been moved.")
     folders = PurePosixPath(name).parent.parts
-    return Batch(root, Kind(folders[0]), filed[name], "/".join(folders[:2]), {name: root / name}, is_filed=True)
+    return Batch(root, FileKind(folders[0]), filed[name], "/".join(folders[:2]), {name: root / name}, is_filed=True)
 
 
 def change_for(workspace: Workspace, batch: Batch, told: Told, today: dt.date) -> FileChange:
     """Raises Refused."""
     present = batch.settings.dialect(batch.root, {})
-    is_new_log = batch.kind is Kind.BURNIN and not batch.is_filed
+    is_new_log = batch.kind is FileKind.BURNIN and not batch.is_filed
     headings = _headings(workspace, batch, present) if told.meanings or is_new_log else []
     if is_new_log:
         told = _with_earlier_meanings(workspace, told, headings)
@@ -117,7 +117,7 @@ def _lot_list(workspace: Workspace, batch: Batch, texts: dict[str, str], lot: st
 
 def replaceable_files(workspace: Workspace, batch: Batch) -> list[str]:
     """The filed one itself, or those in its folder that a new one may correct."""
-    if batch.kind is Kind.BURNIN:
+    if batch.kind is FileKind.BURNIN:
         return []
     current = [name for name in filed_files(workspace) if SUPERSEDED not in name.lower().split("/")]
     if batch.is_filed:
@@ -134,7 +134,7 @@ def namesakes(workspace: Workspace, batch: Batch) -> list[str]:
 
 
 def refuse_copies(workspace: Workspace, batch: Batch) -> None:
-    if batch.is_filed or batch.kind is Kind.BURNIN:
+    if batch.is_filed or batch.kind is FileKind.BURNIN:
         return
     of_owner = workspace.files.filter(~col("superseded"), col("supplier").eq_missing(batch.supplier), kind=batch.kind)
     for path in batch.files.values():

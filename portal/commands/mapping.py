@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from portal.commands.edits import Edit, text_of
-from portal.commands.filing import Kind, profile_name, supplier_id
+from portal.commands.filing import FileKind, profile_name, supplier_id
 from portal.commands.lookup import invalid
 from portal.model.dialect import Dialect
 from portal.model.name_keys import header_key
@@ -26,15 +26,15 @@ NO_EVIDENCE = "(no evidence)"
 class ReadingSettings:
     """Where the way to read some files is written down."""
 
-    kind: Kind
+    kind: FileKind
     file: str
     keys: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, kind: Kind, folder: str, supplier: str | None) -> ReadingSettings:
-        if kind is Kind.BURNIN:
+    def of(cls, kind: FileKind, folder: str, supplier: str | None) -> ReadingSettings:
+        if kind is FileKind.BURNIN:
             return cls(kind, f"{folder}/run.toml")
-        if kind in (Kind.RECORDS, Kind.DEFECTS):
+        if kind in (FileKind.RECORDS, FileKind.DEFECTS):
             return cls(kind, profile_name(supplier or ""))
         return cls(kind, "portal.toml", ("files", kind.value))
 
@@ -45,7 +45,7 @@ class ReadingSettings:
         """As it would be with these new texts. A file with an error gives the defaults; the assessment names it."""
         try:
             document = tomllib.loads(texts.get(self.file) or text_of(root, self.file))
-            if self.kind is Kind.BURNIN:
+            if self.kind is FileKind.BURNIN:
                 options = RunOptions.model_validate(document)
                 return Dialect(encoding=options.encoding, columns=dict(options.column))
             if self.keys:
@@ -84,7 +84,7 @@ def meanings_of_earlier_runs(workspace: Workspace, headings: Sequence[Heading]) 
     """By header. Each run has its own run.toml, so what was said of a header is carried to the next run."""
     earlier: dict[str, str] = {}
     for run in workspace.runs:
-        settings = ReadingSettings.of(Kind.BURNIN, f"{Kind.BURNIN}/{run.name}", None)
+        settings = ReadingSettings.of(FileKind.BURNIN, f"{FileKind.BURNIN}/{run.name}", None)
         dialect = settings.dialect(workspace.root or Path(), {})
         earlier |= {name: header_key(header) for name, header in dialect.column_pairs}
     understood = {heading.field for heading in headings}
@@ -124,7 +124,7 @@ def _column_edits(
         headers = [header for header in before if header_key(header) not in dropped]
         if name in chosen:
             headers.append(chosen[name])
-        if settings.kind is Kind.BURNIN:  # a run has one header for a name
+        if settings.kind is FileKind.BURNIN:  # a run has one header for a name
             yield settings.edit("column", name, value=next(reversed(headers), None))
         elif headers != before:
             yield settings.edit("columns", name, value=headers if headers[1:] else next(iter(headers), None))

@@ -14,7 +14,7 @@ from portal.commands.lookup import invalid, specs_of
 from portal.model.dialect import Dialect
 from portal.model.rows import AttemptRow, whole_rows_of
 from portal.model.spec import Characteristic
-from portal.model.statuses import Status
+from portal.model.statuses import Per, Status
 
 Cell = str | float | dt.date | None
 
@@ -56,7 +56,7 @@ def tests_of(assessment: Assessment, supplier: str, lot: str, serial: str) -> li
     latest = {(row["characteristic"], row["location"]): row for row in whole_rows_of(worst_last, AttemptRow)}
     tests = []
     for name, characteristic in spec.characteristics.items():
-        if characteristic.per == "lot":
+        if characteristic.per == Per.LOT:
             continue
         conditions = [Quantity(other, each.unit, each.requirement) for other, each in characteristic.conditions.items()]
         recorded = [location for each, location in latest if each == name]

@@ -18,7 +18,7 @@ from portal.model.evidence import NOT_RUN
 from portal.model.frames import with_looked_up
 from portal.model.numbers import figure
 from portal.model.spec import PARTICLE_COLUMNS, Characteristic, Condition
-from portal.model.statuses import RecordSource, Status, WhyIncomplete
+from portal.model.statuses import Per, RecordSource, Status, WhyIncomplete
 from portal.model.tables import RECORD
 from portal.model.units import unit_meant
 from portal.model.verdict_words import StatedResult, result_of_word
@@ -156,7 +156,7 @@ def _with_fixes(cells: pl.DataFrame, characteristic: Characteristic) -> pl.DataF
     """Gives a `fix` to each attempt that may hide a failure."""
     failed = col("status") == Status.FAIL
     unnamed = col("unnamed").fill_null(False)
-    lacks_serial = unnamed | (col("serial").is_null() & (characteristic.per == "unit"))
+    lacks_serial = unnamed | (col("serial").is_null() & (characteristic.per == Per.UNIT))
     # The factory owes any incomplete reading. An incomplete re-test by the buyer matters only if it suggests a failure.
     bound_may_fail = col("bound").is_in(_bounds_towards_a_limit(characteristic))
     suggests_failure = ~col("passes").fill_null(~bound_may_fail) & ~col("other_test")

@@ -18,6 +18,7 @@ from portal.model.evidence import Unclear
 from portal.model.frames import without
 from portal.model.problems import Problem
 from portal.model.spec import Spec
+from portal.model.statuses import Per
 from portal.model.tables import RECORD
 
 
@@ -53,7 +54,7 @@ def judge_characteristic(name: str, evidence: SpecEvidence) -> JudgedCharacteris
     with_unrecorded = in_order(unordered, characteristic)
     attempts = with_unrecorded
     # A test of the whole lot counts, whichever piece it was made on.
-    if characteristic.per != "lot":
+    if characteristic.per != Per.LOT:
         attempts = without(attempts, evidence.unrecorded, RECORD)
     unclear = list(unclear_readings(name, spec, attempts, evidence.units))
     unclear += failures_in_remarks(evidence.remarks, name, spec, attempts)

@@ -10,7 +10,7 @@ from portal.conform.order import LOCATION, SEVERITY
 from portal.model import tables
 from portal.model.frames import compact, is_repeated, with_looked_up, without
 from portal.model.spec import Characteristic
-from portal.model.statuses import RecordSource, Status, WhyIncomplete
+from portal.model.statuses import Per, RecordSource, Status, WhyIncomplete
 from portal.model.tables import LOT, UNIT
 
 _FAILED = col("status") == Status.FAIL
@@ -42,12 +42,12 @@ def checks_of(
     """The CHECKS of one characteristic, for the units and lots that its spec judges."""
     decided = deciding(attempts).with_columns(piece="serial")
     failures = attempts.filter(_FAILED, ~col("superseded"))
-    if characteristic.per == "lot":
+    if characteristic.per == Per.LOT:
         whole_lot = pl.lit(None, pl.String).alias("serial")
         decided = decided.with_columns(whole_lot)
         failures = failures.with_columns(whole_lot)
         required = lots.select(LOT).with_columns(whole_lot)
-    elif characteristic.per == "sample":
+    elif characteristic.per == Per.SAMPLE:
         required = decided.filter(col("source") == RecordSource.FACTORY).drop_nulls("serial").select(UNIT).unique()
     else:
         required = units.select(UNIT)

@@ -19,7 +19,7 @@ from portal.conform.unused_columns import unjudged_failures
 from portal.model import tables
 from portal.model.evidence import unclear_table
 from portal.model.frames import with_looked_up, without
-from portal.model.problems import Problem
+from portal.model.problems import Problem, Severity
 from portal.model.tables import LOT, RECORD, UNIT
 from portal.workspace.contents import Workspace
 from portal.workspace.processes import in_background
@@ -100,7 +100,7 @@ def _notes_if_superseded(refusals: list[Problem], records: pl.DataFrame) -> Iter
     superseded = set(records.filter("superseded")["file"])
     for problem in dict.fromkeys(refusals):
         if problem.file in superseded:
-            problem = replace(problem, severity="note")
+            problem = replace(problem, severity=Severity.NOTE)
         yield problem
 
 

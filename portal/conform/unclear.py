@@ -11,7 +11,7 @@ from portal.model.evidence import Doubt, Unclear, refusal_of, unclear_at
 from portal.model.problems import Problem
 from portal.model.rows import Origin, rows_of
 from portal.model.spec import Spec
-from portal.model.statuses import RecordSource, WhyIncomplete
+from portal.model.statuses import Per, RecordSource, WhyIncomplete
 from portal.model.tables import LOT, UNIT
 
 
@@ -30,7 +30,7 @@ def unclear_readings(name: str, spec: Spec, attempts: pl.DataFrame, units: pl.Da
     doubtful = attempts.filter("deciding", col("fix").is_not_null())
     if doubtful.is_empty():
         return
-    is_lot_test = characteristic.per == "lot"
+    is_lot_test = characteristic.per == Per.LOT
     if not is_lot_test:
         doubtful = doubtful.join(units.filter(~col("shipped")), on=UNIT, how="anti", nulls_equal=True)
     for attempt in rows_of(doubtful, _DoubtfulAttempt):

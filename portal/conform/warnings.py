@@ -15,7 +15,7 @@ from portal.model.frames import among, is_repeated
 from portal.model.numbers import counted
 from portal.model.problems import Code, Problem
 from portal.model.spec import Characteristic
-from portal.model.statuses import RecordSource, Status, WhyIncomplete
+from portal.model.statuses import Per, RecordSource, Status, WhyIncomplete
 from portal.model.tables import LOT, UNIT
 from portal.model.verdict_words import StatedResult
 
@@ -76,7 +76,7 @@ def reading_problems(name: str, characteristic: Characteristic, attempts: pl.Dat
     deciding = attempts.filter("deciding")
     subject = pl.concat_str(pl.lit(name), pl.format(" of {}", "serial"), ignore_nulls=True)
     checks = list(_READING_CHECKS)
-    if characteristic.per == "unit":
+    if characteristic.per == Per.UNIT:
         checks.append(_SERIAL_CHECK)
     for check in checks:
         message = pl.concat_str(subject, pl.lit(": "), check.cause, pl.lit(f". {check.fix}"))

@@ -9,12 +9,11 @@ from typing import Annotated, Literal
 from pydantic import Field, JsonValue
 
 from portal.model.base import Model
-from portal.model.complaints import ComplaintOutcome, CostKind, LineStatus
+from portal.model.complaints import ComplaintOutcome, ComplaintSeverity, CostKind, LineStatus
 from portal.model.decisions import DecisionAction
 
 Names = tuple[str, ...]
 Amount = Annotated[float, Field(ge=0)]
-Severity = Literal["critical", "major", "minor"]
 
 
 class Entry(Model):
@@ -159,7 +158,7 @@ class Request(Entry):
     notice: str | None = None
     subject: str
     description: str | None = None
-    severity: Severity
+    severity: ComplaintSeverity
     defects: Names
     """What it is about, as the tags of `defects.py`, such as `fail:leak`."""
     lots: tuple[LotSnapshot, ...]

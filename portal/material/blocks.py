@@ -24,7 +24,7 @@ from portal.model.material import MaterialReason
 from portal.model.reasons import ReasonCode
 from portal.model.rows import CheckRow, LotKey, LotRow, OfUnit, ReasonRow, lot_key, rows_by_lot, rows_of
 from portal.model.spec import Spec
-from portal.model.statuses import Status, Verdict, WhyIncomplete
+from portal.model.statuses import Per, Status, Verdict, WhyIncomplete
 from portal.verdict.reasons import UNCLEAR_CHECKS
 
 BlockKey = tuple[str, str | None, str]
@@ -156,7 +156,7 @@ def _check_blocks(checks: Sequence[CheckRow], excuses: Excuses) -> Iterator[Bloc
         serial = check["serial"]
         name = check["characteristic"]
         excuse = excuses.get((serial, name, check["status"]), {})
-        if serial is None and check["per"] == "sample" and not (check["critical"] and check["status"] == Status.FAIL):
+        if serial is None and check["per"] == Per.SAMPLE and not (check["critical"] and check["status"] == Status.FAIL):
             continue  # the plan decides
         if check["why"] in UNCLEAR_CHECKS:
             block = Block(MaterialReason.UNCLEAR, ReasonCode.EVIDENCE_UNCLEAR, serial, f"{name}={check['why']}")
@@ -181,7 +181,7 @@ def _reason_blocks(reason: ReasonRow, spec: Spec | None, checks: Sequence[CheckR
     wanted = spec.characteristics if spec else {}
     block = Block(MaterialReason.LOT_HELD, code, subject=reason["subject"] or code)
     if code in _NO_RECORD:
-        per_unit = tuple(name for name, characteristic in wanted.items() if characteristic.per == "unit")
+        per_unit = tuple(name for name, characteristic in wanted.items() if characteristic.per == Per.UNIT)
         return [Block(MaterialReason.NO_RECORD, code, unrecorded_only=True, missing=per_unit)]
     if code == ReasonCode.SAMPLE_SHORT:  # the subject of a sample's reason is its characteristic
         block = replace(block, reason=MaterialReason.INCOMPLETE, characteristic=block.subject, missing=(block.subject,))

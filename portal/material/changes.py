@@ -20,7 +20,7 @@ from portal.material.inputs import MaterialInputs
 from portal.model.reasons import ReasonCode
 from portal.model.rows import AttemptRow, CheckRow, LotKey, OfUnit, only_lots, rows_by_lot
 from portal.model.spec import Spec
-from portal.model.statuses import Status
+from portal.model.statuses import Per, Status
 from portal.model.tables import LOT
 
 Check = tuple[str | None, str]  # serial and characteristic
@@ -74,7 +74,7 @@ def last_records(ledger: Ledger) -> dict[LotKey, LotChange]:
 
 def failing_checks(checks: pl.DataFrame) -> pl.DataFrame:
     """Without sampled pieces that have no serial: for those, the sampling plan decides."""
-    of_a_unit_or_lot = col("serial").is_not_null() | (col("per") == "lot") | col("critical")
+    of_a_unit_or_lot = col("serial").is_not_null() | (col("per") == Per.LOT) | col("critical")
     return checks.filter("shipped", of_a_unit_or_lot, status=Status.FAIL)
 
 

@@ -10,6 +10,12 @@ class Party(StrEnum):
     SUPPLIER = "supplier"
 
 
+class ComplaintSeverity(StrEnum):
+    CRITICAL = "critical"
+    MAJOR = "major"
+    MINOR = "minor"
+
+
 class ComplaintStatus(StrEnum):
     OPEN = "open"
     ANSWERED = "answered"

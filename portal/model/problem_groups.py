@@ -6,9 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from portal.model.problems import Problem
+from portal.model.problems import Problem, Severity
 
-_SEVERITIES = ("error", "warning", "note")
 # An error in one of these inputs causes further errors in the inputs after it.
 _INPUTS = ("portal.toml", "specs", "suppliers", "receipts", "records", "incoming", "inventory")
 
@@ -47,4 +46,4 @@ def _group_key(problem: Problem) -> tuple[object, ...]:
 def _urgency(group: ProblemGroup) -> tuple[int, int, int]:
     folder = (group.first.file or "").partition("/")[0]
     order = _INPUTS.index(folder) if folder in _INPUTS else len(_INPUTS)
-    return _SEVERITIES.index(group.first.severity), order, -len(group.problems)
+    return list(Severity).index(group.first.severity), order, -len(group.problems)

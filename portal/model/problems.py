@@ -4,13 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from enum import StrEnum
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from portal.model.rows import Origin
 
-# An error means that input was refused, and gives exit status 4.
-Severity = Literal["error", "warning", "note"]
+
+class Severity(StrEnum):
+    """Of a problem, the most urgent first."""
+
+    ERROR = "error"  # input was refused, which gives exit status 4
+    WARNING = "warning"
+    NOTE = "note"
 
 
 @dataclass(frozen=True)
@@ -24,6 +30,10 @@ class Problem:
     column: str | None = None
     supplier: str | None = None
     lot: str | None = None
+
+    @property
+    def is_error(self) -> bool:
+        return self.severity == Severity.ERROR
 
     @property
     def place(self) -> str:
@@ -44,6 +54,18 @@ class Code:
     name: str
     severity: Severity
     meaning: str
+
+    @classmethod
+    def error(cls, name: str, meaning: str) -> Code:
+        return cls(name, Severity.ERROR, meaning)
+
+    @classmethod
+    def warning(cls, name: str, meaning: str) -> Code:
+        return cls(name, Severity.WARNING, meaning)
+
+    @classmethod
+    def note(cls, name: str, meaning: str) -> Code:
+        return cls(name, Severity.NOTE, meaning)
 
     def __call__(
         self,
@@ -88,4 +110,4 @@ def place(file: str | None, sheet: str | None = None, row: int | None = None, co
 
 
 def any_refused(problems: Iterable[Problem]) -> bool:
-    return any(problem.severity == "error" for problem in problems)
+    return any(problem.is_error for problem in problems)

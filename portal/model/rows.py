@@ -13,6 +13,7 @@ from typing import TypedDict, TypeVar, cast
 import polars as pl
 
 from portal.model.frames import among
+from portal.model.statuses import Per
 from portal.model.tables import LOT, SchemaError
 
 LotKey = tuple[str, str]  # supplier and lot
@@ -89,7 +90,7 @@ class CheckRow(OfUnit):
     status: str
     why: str | None
     detail: str | None
-    per: str
+    per: Per
     critical: bool
     failed_once: bool
     result: str | None

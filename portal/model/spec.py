@@ -22,6 +22,7 @@ from pydantic import (
 from portal.model.base import Model
 from portal.model.name_keys import header_key
 from portal.model.numbers import figure, quantity
+from portal.model.statuses import Per
 from portal.model.tolerances import Tolerance, limits_of
 from portal.model.units import is_unit, pretty
 
@@ -216,7 +217,7 @@ class Characteristic(Range):
     """The words that pass. A cell may list several, and each must be allowed."""
     iso4406: str | None = None
     """A cleanliness code such as 17/15/12. Each of its three numbers is a maximum."""
-    per: Literal["unit", "lot", "sample"] = "unit"
+    per: Per = Per.UNIT
     sampling: Sampling | None = None
     """The plan for `per = "sample"`."""
     conditions: dict[str, Condition] = {}
@@ -273,11 +274,11 @@ class Characteristic(Range):
             raise ValueError(f"`{kinds[0]}` does not fit with `{kinds[1]}`; keep one")
         if self.unit is None and (self.limited or self.at or self.guard_band is not None):
             raise ValueError('limits need a `unit`; for a plain number write unit = "count"')
-        if not kinds and self.per != "lot":
+        if not kinds and self.per != Per.LOT:
             raise ValueError("nothing in it could fail; give `unit` and limits, `equals`, `one_of` or `iso4406`")
         if self.unit is None and any(condition.scaled_to for condition in self.conditions.values()):
             raise ValueError("only a number with a `unit` can be scaled by `nominal`")
-        if (self.per == "sample") != (self.sampling is not None):
+        if (self.per == Per.SAMPLE) != (self.sampling is not None):
             raise ValueError('per = "sample" and `sampling` go together, such as sampling = { aql = 1.0 }')
         if self.scale == "log" and any(limit is not None and limit <= 0 for limit in (self.min, self.max)):
             raise ValueError('`scale` = "log" needs limits above zero')

@@ -40,3 +40,18 @@ class RecordSource(StrEnum):
 
     FACTORY = "factory"
     BUYER = "buyer"  # a re-test in incoming/
+
+
+class Per(StrEnum):
+    """What a characteristic is measured on."""
+
+    UNIT = "unit"
+    LOT = "lot"
+    SAMPLE = "sample"
+
+
+class Inspection(StrEnum):
+    """How strict a sampling plan is. The standard, and so the key in JSON, calls this its severity."""
+
+    NORMAL = "normal"
+    TIGHTENED = "tightened"

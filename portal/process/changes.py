@@ -7,6 +7,7 @@ from collections import defaultdict
 import polars as pl
 
 from portal.model.rows import LotKey, Origin, lot_key, rows_of
+from portal.model.statuses import Per
 from portal.model.tables import IS_CURRENT_FACTORY_RECORD, LOT, PROCESSES, ROW
 from portal.process.records import PRODUCT, JudgedRecords
 
@@ -62,7 +63,7 @@ def _declarations(records: JudgedRecords) -> pl.DataFrame:
     declared = []
     for (part, revision), spec in records.workspace.specs.items():
         for name, characteristic in spec.characteristics.items():
-            if characteristic.kind == "word" and characteristic.per == "lot" and not characteristic.equals:
+            if characteristic.kind == "word" and characteristic.per == Per.LOT and not characteristic.equals:
                 declared.append((part, revision, name))
     keys = ["part", "revision", "characteristic"]
     from_attempts = (

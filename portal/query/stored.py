@@ -41,7 +41,7 @@ class Lookup:
 
     @property
     def errors(self) -> list[Problem]:
-        return [problem for problem in self.problems if problem.severity == "error"]
+        return [problem for problem in self.problems if problem.is_error]
 
     @property
     def ledger_problems(self) -> list[Problem]:
@@ -51,7 +51,7 @@ class Lookup:
 def lookup_of(assessment: Assessment) -> Lookup:
     from portal.query.merged import traced_tables
 
-    problems = [each for each in assessment.problem_list if each.severity == "error" or each.file in LEDGER_FILES]
+    problems = [each for each in assessment.problem_list if each.is_error or each.file in LEDGER_FILES]
     timezone = assessment.workspace.settings.timezone
     return Lookup(traced_tables(assessment), assessment.actions, assessment.supplier_ids, timezone, problems)
 

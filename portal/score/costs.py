@@ -16,8 +16,8 @@ from portal.model.complaints import ComplaintOutcome, CostKind, FaultKind, Mark
 from portal.model.policy import Costs
 from portal.model.statuses import Verdict
 from portal.model.tables import LOT, UNIT
-from portal.score.defects import NOT_STRUCK, DefectBasis
-from portal.score.escapes import EscapeStage
+from portal.score.defects import NOT_STRUCK
+from portal.score.results.defects import DefectBasis, EscapeStage
 
 COST_LINES: tables.Schema = {
     **dict.fromkeys((*LOT, "kind", "complaint", "currency"), pl.String),

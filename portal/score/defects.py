@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from enum import StrEnum
-
 import polars as pl
 
 from portal.conform.judge import Conformance
@@ -15,16 +13,8 @@ from portal.model.complaints import ComplaintOutcome, LineStatus, Mark
 from portal.model.receipts import ReceiptKind
 from portal.model.statuses import RecordSource, Status
 from portal.model.tables import LOT, UNIT
+from portal.score.results.defects import DefectBasis
 from portal.workspace.contents import Specs, Workspace
-
-
-class DefectBasis(StrEnum):
-    """How a defect is known. A defect that only a complaint still lists has that complaint's number instead."""
-
-    FAILS_TODAY = "record"
-    REWORKED = "reworked"  # a retest after delivery cleared it
-    RECORDED = "recorded"  # the ledger recorded the failure
-
 
 # One failed characteristic of a delivered unit, or with no serial of a lot.
 # `basis` is a DefectBasis, and `mark` is the Mark that `decision` gave it.

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from enum import StrEnum
 
 import polars as pl
 
@@ -14,18 +13,11 @@ from portal.ledger.entries import Request
 from portal.ledger.marks import finding_marks
 from portal.ledger.state import Ledger
 from portal.model import tables
-from portal.model.complaints import ComplaintOutcome, LineStatus, Mark
+from portal.model.complaints import ComplaintOutcome, ComplaintSeverity, LineStatus, Mark
 from portal.model.failures import is_leak
 from portal.model.findings import Cause, Owner
 from portal.model.tables import LOT, UNIT
-
-
-class EscapeStage(StrEnum):
-    """Where an escape was found."""
-
-    BURN_IN = "burn-in"
-    FIELD = "field"
-
+from portal.score.results.defects import EscapeStage
 
 # One unit, when it was first found. A plate with no serial is identified by its `place`.
 # charged: it is nonconforming. The others are warmer than their peers and within the spec.
@@ -123,7 +115,7 @@ def lots_excused_for_heat(findings: pl.DataFrame, ledger: Ledger) -> pl.DataFram
 
 
 def _is_critical(complaint: Complaint) -> bool:
-    return complaint.request.severity == "critical"
+    return complaint.request.severity == ComplaintSeverity.CRITICAL
 
 
 def _burnin(gpus: pl.DataFrame, blamed: pl.DataFrame, upheld: list[Complaint], timezone: str) -> pl.DataFrame:

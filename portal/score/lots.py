@@ -10,10 +10,11 @@ from portal.model.complaints import Mark
 from portal.model.findings import Cause
 from portal.model.reasons import ReasonCode
 from portal.model.receipts import ReceiptKind
-from portal.model.statuses import Verdict
+from portal.model.statuses import Per, Verdict
 from portal.model.tables import LOT, UNIT
 from portal.score.counting import with_counts
-from portal.score.defects import NOT_STRUCK, DefectBasis
+from portal.score.defects import NOT_STRUCK
+from portal.score.results.defects import DefectBasis
 from portal.workspace.contents import Workspace
 
 LOT_FIGURES: tables.Schema = {
@@ -57,7 +58,7 @@ def bought_lots(workspace: Workspace, lots: pl.DataFrame) -> pl.DataFrame:
     )
     terms = pl.DataFrame(
         [
-            (*key, spec.accept_number, any(wanted.per == "unit" for wanted in spec.characteristics.values()))
+            (*key, spec.accept_number, any(wanted.per == Per.UNIT for wanted in spec.characteristics.values()))
             for key, spec in workspace.specs.items()
         ],
         {"part": pl.String, "revision": pl.String, "allowed": pl.Int64, "every_unit": pl.Boolean},

@@ -8,11 +8,11 @@ import polars as pl
 
 from portal.ledger.complaint import Complaint
 from portal.ledger.state import Ledger
-from portal.model.complaints import ComplaintOutcome, LineStatus, Mark
+from portal.model.complaints import ComplaintOutcome, ComplaintSeverity, LineStatus, Mark
 from portal.model.tables import LOT, UNIT
 from portal.score.counting import with_counts
-from portal.score.defects import NOT_STRUCK, DefectBasis
-from portal.score.escapes import EscapeStage
+from portal.score.defects import NOT_STRUCK
+from portal.score.results.defects import DefectBasis, EscapeStage
 
 _FAILS_TODAY = pl.col("basis") == DefectBasis.FAILS_TODAY
 
@@ -154,6 +154,6 @@ def _critical_complaints(upheld: Sequence[Complaint]) -> pl.DataFrame:
     for complaint in upheld:
         request = complaint.request
         is_escape = request.findings or any(line.status == LineStatus.FIELD for line in request.lines)
-        if request.severity == "critical" and not is_escape:
+        if request.severity == ComplaintSeverity.CRITICAL and not is_escape:
             rows += [(complaint.supplier, lot) for lot in complaint.lots]
     return pl.DataFrame(rows, dict.fromkeys(LOT, pl.String), orient="row")

@@ -8,7 +8,7 @@ from portal.conform.judge import Conformance
 from portal.ledger.marks import chargeable_checks
 from portal.ledger.state import Ledger
 from portal.model.reasons import ReasonCode
-from portal.model.statuses import RecordSource, Status
+from portal.model.statuses import Per, RecordSource, Status
 from portal.model.tables import UNIT
 from portal.score.counting import with_counts
 from portal.score.defects import NOT_STRUCK
@@ -41,7 +41,7 @@ def with_records(
     # A unit whose failure was struck, or whose gap was struck or certified, needs nothing more.
     incomplete = owed.drop_nulls("serial").unique(UNIT).join(failed, on=UNIT, how="anti")
     lots = with_counts(lots, incomplete, incomplete_owed=pl.len())
-    lots = with_counts(lots, owed.filter(pl.col("serial").is_null(), pl.col("per") != "sample"), lot_gaps=pl.len())
+    lots = with_counts(lots, owed.filter(pl.col("serial").is_null(), pl.col("per") != Per.SAMPLE), lot_gaps=pl.len())
     no_record = certified.join(shipped, on=UNIT, how="anti")
     lots = with_counts(lots, no_record, certified_unrecorded=pl.col("units").sum())
     lots = with_counts(lots, certified, certified_units=pl.col("units").sum())

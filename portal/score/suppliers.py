@@ -13,9 +13,9 @@ from portal.model.policy import Scoring, Targets
 from portal.model.statuses import Verdict
 from portal.score.counting import total
 from portal.score.deliveries import units_on_time
-from portal.score.escapes import EscapeStage
 from portal.score.money import cost_of
 from portal.score.points import rate
+from portal.score.results.defects import EscapeStage
 from portal.score.results.figures import Figures, Rating, Share
 from portal.score.results.statement import Statement
 from portal.score.tables import ScoreTables

@@ -8,11 +8,9 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 from portal.model.spec import AQLS
-
-Severity = Literal["normal", "tightened"]
+from portal.model.statuses import Inspection
 
 # Table I. Each level has a code letter for each range of lot sizes. The last range has no upper end.
 _LARGEST_LOTS = (8, 15, 25, 50, 90, 150, 280, 500, 1200, 3200, 10_000, 35_000, 150_000, 500_000)
@@ -31,8 +29,8 @@ _SIZES = (2, 3, 5, 8, 13, 20, 32, 50, 80, 125, 200, 315, 500, 800, 1250, 2000, 3
 # Tables II-A and II-B. Sample sizes and AQLs rise by the same factor, so the accept number depends only on the
 # diagonal: the letter's row plus the AQL's column. All other diagonals hold arrows.
 _ACCEPT = {
-    "normal": {14: 0, 17: 1, 18: 2, 19: 3, 20: 5, 21: 7, 22: 10, 23: 14, 24: 21},
-    "tightened": {15: 0, 18: 1, 19: 2, 20: 3, 21: 5, 22: 8, 23: 12, 24: 18},
+    Inspection.NORMAL: {14: 0, 17: 1, 18: 2, 19: 3, 20: 5, 21: 7, 22: 10, 23: 14, 24: 21},
+    Inspection.TIGHTENED: {15: 0, 18: 1, 19: 2, 20: 3, 21: 5, 22: 8, 23: 12, 24: 18},
 }
 _SWITCHING_LOTS = 5  # lots that the switching rules look back over
 
@@ -52,7 +50,7 @@ def code_letter(lot_size: int, level: str = "II") -> str:
     return LEVELS[level][bisect_left(_LARGEST_LOTS, lot_size)]
 
 
-def letter_plan(letter: str, aql: float, severity: str = "normal") -> Plan:
+def letter_plan(letter: str, aql: float, severity: Inspection = Inspection.NORMAL) -> Plan:
     """The plan that the table gives for a code letter, with its arrows followed."""
     if aql not in AQLS:
         raise ValueError(f"{aql:g} is not an AQL of MIL-STD-105E; use one of {', '.join(f'{a:g}' for a in AQLS)}")
@@ -60,18 +58,18 @@ def letter_plan(letter: str, aql: float, severity: str = "normal") -> Plan:
     column = AQLS.index(aql)
     start = _LETTERS.index(letter)
     table_rows = range(16)
-    if severity == "tightened":
+    if severity == Inspection.TIGHTENED:
         table_rows = range(1, 17)  # that table has a row S, and no plan in row A
     rows_with_plan = [row for row in table_rows if row + column in accept_numbers]
     above = [row for row in rows_with_plan if row <= start]
     below = [row for row in rows_with_plan if row >= start]
-    arrow_points_up = severity == "normal" and start + column == 15
+    arrow_points_up = severity == Inspection.NORMAL and start + column == 15
     row = above[-1] if above and (arrow_points_up or not below) else below[0]
     accept = accept_numbers[row + column]
     return Plan(_SIZES[row], accept, accept + 1)
 
 
-def aql_plan(lot_size: int, aql: float, level: str = "II", severity: str = "normal") -> Plan:
+def aql_plan(lot_size: int, aql: float, level: str = "II", severity: Inspection = Inspection.NORMAL) -> Plan:
     """Where the table's sample is larger than the lot, the whole lot is tested, as the standard says."""
     plan = letter_plan(code_letter(lot_size, level), aql, severity)
     return Plan(min(plan.sample_size, lot_size), plan.accept, plan.reject)
@@ -87,24 +85,24 @@ def zero_acceptance_plan(lot_size: int | None, confidence: float, reliability: f
     return Plan(size, 0, 1)
 
 
-def _severities(accepted: Sequence[bool]) -> Iterator[Severity]:
+def _severities(accepted: Sequence[bool]) -> Iterator[Inspection]:
     """The severity after each lot. Two rejects within five lots tighten it. Five accepts in a row make it normal."""
-    severity: Severity = "normal"
+    severity: Inspection = Inspection.NORMAL
     recent: list[bool] = []
     for outcome in accepted:
         recent = [*recent, outcome][-_SWITCHING_LOTS:]
-        if severity == "normal" and recent.count(False) >= 2:
-            severity = "tightened"
+        if severity == Inspection.NORMAL and recent.count(False) >= 2:
+            severity = Inspection.TIGHTENED
             recent = []
-        elif severity == "tightened" and recent.count(True) == _SWITCHING_LOTS:
-            severity = "normal"
+        elif severity == Inspection.TIGHTENED and recent.count(True) == _SWITCHING_LOTS:
+            severity = Inspection.NORMAL
             recent = []
         yield severity
 
 
-def severity_after(accepted: Sequence[bool]) -> Severity:
+def severity_after(accepted: Sequence[bool]) -> Inspection:
     """The severity for the next lot, given whether each earlier one was accepted."""
-    severities: list[Severity] = ["normal", *_severities(accepted)]
+    severities: list[Inspection] = [Inspection.NORMAL, *_severities(accepted)]
     return severities[-1]
 
 
@@ -112,7 +110,7 @@ def discontinued(accepted: Sequence[bool]) -> bool:
     """Whether five lots were rejected since inspection was last tightened. The standard then stops inspection."""
     failures = 0
     for outcome, severity in zip(accepted, _severities(accepted), strict=True):
-        if severity == "normal":
+        if severity == Inspection.NORMAL:
             failures = 0
         elif not outcome:
             failures += 1

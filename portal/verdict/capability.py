@@ -10,7 +10,7 @@ from polars import col
 
 from portal.conform.checks import deciding
 from portal.conform.judge import Conformance
-from portal.model.statuses import RecordSource
+from portal.model.statuses import Per, RecordSource
 from portal.model.tables import UNIT
 from portal.process.series import SeriesRow, series_of, with_arrays
 from portal.process.statistics import series_figures
@@ -36,7 +36,7 @@ def capabilities(workspace: Workspace, conformance: Conformance) -> dict[tuple[s
                 continue
             lots = workspace.delivered.filter(part=part, revision=revision)
             by_location = bool(characteristic.at)
-            readings = _readings(conformance, name, one_per_unit=not by_location and characteristic.per != "lot")
+            readings = _readings(conformance, name, one_per_unit=not by_location and characteristic.per != Per.LOT)
             all_series = series_of(readings, lots, workspace.specs, by_location=by_location).sort("location", "lot")
             for series, (values,) in with_arrays(all_series, SeriesRow, "value"):
                 cpk = series_figures(values, series).cpk

@@ -13,7 +13,7 @@ from portal.model.problems import place
 from portal.model.reasons import ReasonCode
 from portal.model.rows import CheckRow, FindingRow, LotRow, recorded_units
 from portal.model.spec import Spec
-from portal.model.statuses import RecordSource, Status, Verdict, WhyIncomplete
+from portal.model.statuses import Per, RecordSource, Status, Verdict, WhyIncomplete
 from portal.model.verdict_words import StatedResult
 from portal.verdict.capability import MIN_READINGS, LotCapability
 from portal.verdict.samples import Sample
@@ -91,7 +91,7 @@ def _units_with_example(checks: Sequence[CheckRow]) -> str:
 def failed_units(evidence: LotEvidence, spec: Spec) -> Iterator[Reason]:
     failures = [check for check in evidence.exceptions if check["status"] == Status.FAIL]
     # The spec's accept number does not apply to a sampled characteristic. Its plan has one of its own.
-    failed_serials = set(_serials(check for check in failures if check["per"] == "unit"))
+    failed_serials = set(_serials(check for check in failures if check["per"] == Per.UNIT))
     too_many = len(failed_serials) > spec.accept_number
     for name, checks in evidence.unit_checks(spec, Status.FAIL):
         characteristic = spec.characteristics[name]
@@ -102,9 +102,9 @@ def failed_units(evidence: LotEvidence, spec: Spec) -> Iterator[Reason]:
             code = ReasonCode.CRITICAL_FAILURE
             verdict = Verdict.REJECT
             message += " This characteristic is critical."
-        elif characteristic.per == "unit" and too_many:
+        elif characteristic.per == Per.UNIT and too_many:
             verdict = Verdict.REJECT
-        elif characteristic.per == "unit":
+        elif characteristic.per == Per.UNIT:
             message += f" The spec allows {counted(spec.accept_number, 'failed unit')} in a lot."
         yield Reason(code, verdict, message, serials=_serials(checks), critical=characteristic.critical)
 
@@ -121,7 +121,7 @@ def contradicted_passes(evidence: LotEvidence, spec: Spec) -> Iterator[Reason]:
 def failed_lot_tests(evidence: LotEvidence, spec: Spec) -> Iterator[Reason]:
     for check in evidence.lot_checks(spec, Status.FAIL):
         critical = check["critical"]
-        if check["per"] == "lot" or critical:
+        if check["per"] == Per.LOT or critical:
             message = f"{_title(spec, check['characteristic'])} fails for the whole lot: {describe_check(check, spec)}."
             yield Reason(ReasonCode.LOT_TEST_FAILED, Verdict.REJECT, message, whole_lot=True, critical=critical)
 
@@ -147,7 +147,7 @@ def _evidence_lacking(code: ReasonCode, message: str, critical: bool) -> Reason:
 
 
 def missing_records(evidence: LotEvidence, spec: Spec) -> Iterator[Reason]:
-    per_unit = [characteristic for characteristic in spec.characteristics.values() if characteristic.per == "unit"]
+    per_unit = [characteristic for characteristic in spec.characteristics.values() if characteristic.per == Per.UNIT]
     if not per_unit:
         return
     critical = any(characteristic.critical for characteristic in per_unit)
@@ -177,7 +177,7 @@ def incomplete_units(evidence: LotEvidence, spec: Spec) -> Iterator[Reason]:
 def incomplete_lot_tests(evidence: LotEvidence, spec: Spec) -> Iterator[Reason]:
     by_detail: dict[str | None, list[CheckRow]] = defaultdict(list)
     for check in evidence.lot_checks(spec, Status.INCOMPLETE):
-        if check["per"] != "sample" and check["why"] not in UNCLEAR_CHECKS:
+        if check["per"] != Per.SAMPLE and check["why"] not in UNCLEAR_CHECKS:
             by_detail[check["detail"]].append(check)
     for detail, checks in by_detail.items():
         titles = [_title(spec, check["characteristic"]) for check in checks]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from portal.model.spec import Sampling
-from portal.stats.sampling import Severity
+from portal.model.statuses import Inspection
 
 
 @dataclass(frozen=True)
@@ -14,4 +14,4 @@ class PlanInForce:
     part: str
     characteristic: str
     sampling: Sampling
-    severity: Severity
+    severity: Inspection

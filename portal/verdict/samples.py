@@ -12,7 +12,7 @@ from polars import col
 from portal.conform.checks import deciding
 from portal.model.rows import LotRow, recorded_units
 from portal.model.spec import Sampling, Spec
-from portal.model.statuses import Status, Verdict
+from portal.model.statuses import Inspection, Per, Status, Verdict
 from portal.model.tables import LOT
 from portal.stats.sampling import Plan, aql_plan, severity_after, zero_acceptance_plan
 from portal.verdict.results import PlanInForce
@@ -25,7 +25,7 @@ History = dict[tuple[str | None, str | None, str], list[bool]]  # by supplier, p
 @dataclass(frozen=True)
 class Sample:
     characteristic: str
-    severity: str
+    severity: Inspection
     plan: Plan
     tested: int
     failed: int
@@ -51,7 +51,7 @@ class Sample:
 
 def count_pieces(attempts: pl.DataFrame, specs: Specs) -> Counts:
     """Pieces tested, failed and failed at first. The factory's and the buyer's samples are not pooled."""
-    sampled = [name for spec in specs.values() for name, c in spec.characteristics.items() if c.per == "sample"]
+    sampled = [name for spec in specs.values() for name, c in spec.characteristics.items() if c.per == Per.SAMPLE]
     keys = [*LOT, "characteristic"]
     status = col("status")
     piece = pl.coalesce("serial", pl.format("{}:{}", "file", "sample"), pl.format("{}#{}", "file", "record"))
@@ -74,9 +74,11 @@ def samples_of(lot: LotRow, spec: Spec, counts: Counts, history: History, tighte
     size = lot["quantity"] or recorded_units(lot)
     for name, characteristic in spec.characteristics.items():
         if sampling := characteristic.sampling:
-            severity = "normal"
+            severity = Inspection.NORMAL
             if sampling.aql:
-                severity = "tightened" if tightened else severity_after(history[lot["supplier"], lot["part"], name])
+                severity = (
+                    Inspection.TIGHTENED if tightened else severity_after(history[lot["supplier"], lot["part"], name])
+                )
             tested, failed, at_first = counts.get((lot["supplier"], lot["lot"], name), (0, 0, 0))
             yield Sample(name, severity, _plan(sampling, max(size, tested, 1), severity), tested, failed, at_first)
 
@@ -107,7 +109,7 @@ def plans_in_force(lots: pl.DataFrame, samples: pl.DataFrame, specs: Specs) -> l
     return found
 
 
-def _plan(sampling: Sampling, size: int, severity: str) -> Plan:
+def _plan(sampling: Sampling, size: int, severity: Inspection) -> Plan:
     if sampling.aql:
         return aql_plan(size, sampling.aql, sampling.level, severity)
     assert sampling.confidence and sampling.reliability

@@ -5,7 +5,7 @@ from __future__ import annotations
 from flask import url_for
 
 from portal.actions.complaints import failures_of_unknown_cause, open_disputes
-from portal.commands.filing import Kind
+from portal.commands.filing import FileKind
 from portal.model.actions import ActionKind
 from portal.model.rows import ActionRow, whole_rows_of
 from portal.workbench.desk import snapshot
@@ -13,9 +13,9 @@ from portal.workbench.forms import digest
 
 _REMOUNTS = {ActionKind.PULL: "Record the swaps", ActionKind.RESEAT: "Record the reseats"}
 _FILES = {
-    ActionKind.MEASURE: ("File a burn-in log", Kind.BURNIN),
-    ActionKind.SEND_EVIDENCE: ("File their records", Kind.RECORDS),
-    ActionKind.REPLACE: ("File the receipt", Kind.RECEIPTS),
+    ActionKind.MEASURE: ("File a burn-in log", FileKind.BURNIN),
+    ActionKind.SEND_EVIDENCE: ("File their records", FileKind.RECORDS),
+    ActionKind.REPLACE: ("File the receipt", FileKind.RECEIPTS),
 }
 
 
@@ -44,8 +44,8 @@ def button_for(action: ActionRow) -> tuple[str, str]:
     if supplier and action["serials"]:
         return "Type the re-tests", url_for("dock.scan", todo=key_of(action))
     if action["finding"]:
-        return "File a burn-in log", url_for("intake.drop", kind=Kind.BURNIN)
-    return "File the filter log", url_for("intake.drop", kind=Kind.LOOP)
+        return "File a burn-in log", url_for("intake.drop", kind=FileKind.BURNIN)
+    return "File the filter log", url_for("intake.drop", kind=FileKind.LOOP)
 
 
 def key_of(action: ActionRow) -> str:

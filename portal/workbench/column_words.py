@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from portal.commands.file_view import column_names
-from portal.commands.filing import Kind
+from portal.commands.filing import FileKind
 from portal.render.kit.formats import sentence
 from portal.workspace.contents import Workspace
 
@@ -37,10 +37,10 @@ def column_word(name: str) -> str:
     return _WORDS.get(name) or sentence(name.replace("_", " "))
 
 
-def column_choices(kind: Kind, workspace: Workspace) -> dict[str, dict[str, str]]:
+def column_choices(kind: FileKind, workspace: Workspace) -> dict[str, dict[str, str]]:
     """The word for each name, in groups."""
     own = {name: column_word(name) for name in column_names(kind)}
-    if kind not in (Kind.RECORDS, Kind.INCOMING):
+    if kind not in (FileKind.RECORDS, FileKind.INCOMING):
         return {"Columns": own}
     of_specs = {name: sentence(spec.label(name)) for spec in workspace.specs.values() for name in spec.units()}
     return {"In the spec": of_specs, "About the record": own}

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import get_args
 
 from flask import Blueprint, abort, url_for
 from werkzeug.wrappers import Response
@@ -16,10 +15,9 @@ from portal.commands.replies import Reply, file_reply
 from portal.commands.selections import serials_in
 from portal.complaints.results import Case
 from portal.ledger.complaint import Complaint
-from portal.ledger.entries import Severity
 from portal.ledger.wording import history
 from portal.model.actions import ActionKind
-from portal.model.complaints import ComplaintOutcome
+from portal.model.complaints import ComplaintOutcome, ComplaintSeverity
 from portal.model.forms import STEPS
 from portal.model.problems import Problem, Refused
 from portal.publish.complaint import documents
@@ -66,7 +64,7 @@ def _asked(sent: Form) -> tuple[str, str | None, ComplaintOptions]:
         description=sent.text("text"),
         photos=sent.files("photo"),
         rma=sent.text("rma"),
-        severity=sent.choice("severity", get_args(Severity)) if sent.text("severity") else None,
+        severity=sent.choice("severity", tuple(ComplaintSeverity)) if sent.text("severity") else None,
         add=_new_lines(sent),
         part=None if sent.text("lot") else sent.text("part"),
         containment_due=sent.day("containment-due"),

@@ -5,7 +5,7 @@ from __future__ import annotations
 from flask import Blueprint, url_for
 from werkzeug.wrappers import Response
 
-from portal.commands.filing import FileChange, Kind, free_name, known_suppliers, supplier_id
+from portal.commands.filing import FileChange, FileKind, free_name, known_suppliers, supplier_id
 from portal.commands.lookup import invalid
 from portal.commands.typed import Cell, workbook_of
 from portal.model.dialect import Dialect
@@ -50,5 +50,5 @@ def _change() -> FileChange:
         "currency": sent.text("currency"),
     }
     content = workbook_of([row], workspace.settings.files.get("receipts", Dialect()), desk().today())
-    name = free_name(desk().root, Kind.RECEIPTS, f"typed-{row['received']}-{row['lot']}.xlsx")
+    name = free_name(desk().root, FileKind.RECEIPTS, f"typed-{row['received']}-{row['lot']}.xlsx")
     return FileChange(made={name: content})

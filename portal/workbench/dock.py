@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from flask import Blueprint, url_for
 from werkzeug.wrappers import Response
 
-from portal.commands.filing import FileChange, Kind, folder_for, free_name
+from portal.commands.filing import FileChange, FileKind, folder_for, free_name
 from portal.commands.lookup import invalid, specs_of
 from portal.commands.typed import Cell, Quantity, Test, retest_row, tests_of, workbook_of
 from portal.material.lookup import actions_about, status_of
@@ -110,7 +110,7 @@ def _record() -> Done:
     if not rows:
         invalid("No reading was typed. Fill in those that you took, and leave the others empty.")
     content = workbook_of(rows, settings.files.get("incoming", Dialect()), now.date())
-    folder = folder_for(desk().root, Kind.INCOMING, unit["supplier"])
+    folder = folder_for(desk().root, FileKind.INCOMING, unit["supplier"])
     name = free_name(desk().root, folder, f"retest-{now.date()}-{unit['serial']}.xlsx")
     change_files(FileChange(made={name: content}))
     return Done(

@@ -13,7 +13,7 @@ from werkzeug.wrappers import Response
 from portal.assessment import Assessment
 from portal.commands import intake
 from portal.commands.file_view import encoding_samples, file_view, likely_kind
-from portal.commands.filing import FileChange, Kind, known_suppliers, supplier_id
+from portal.commands.filing import FileChange, FileKind, known_suppliers, supplier_id
 from portal.commands.intake import Batch
 from portal.commands.lookup import invalid
 from portal.commands.mapping import NO_EVIDENCE, Told
@@ -84,7 +84,7 @@ def _batch(sent: Form) -> Batch:
     if name := sent.text("path"):
         return intake.filed_batch(desk().root, workspace, name)
     paths = sent.files("file") or invalid("Choose a file, or drop it on the page.")
-    kind = sent.choice("kind", Kind, "What is it?")
+    kind = sent.choice("kind", FileKind, "What is it?")
     supplier = supplier_id(workspace, sent.needed("supplier")) if kind.is_by_supplier else None
     return intake.new_batch(desk().root, kind, paths, supplier, sent.text("run"))
 
@@ -99,12 +99,12 @@ def _by_header(sent: Form, prefix: str) -> dict[str, str]:
     return {unquote(header): text for header, text in _typed_under(sent, prefix).items()}
 
 
-def _told(sent: Form, kind: Kind) -> Told:
+def _told(sent: Form, kind: FileKind) -> Told:
     meanings = _by_header(sent, "meaning:")
     if sent.text("other-header"):
         meanings[sent.needed("other-header")] = sent.needed("other-meaning", "That header is")
     options: dict[str, object] = {key: sent.text(key) for key in _TEXT_OPTIONS}
-    if kind is Kind.BURNIN:
+    if kind is FileKind.BURNIN:
         options |= {key: sent.number(key) for key in _RUN_NUMBERS}
         options |= {"min_samples": sent.count("min_samples"), "fields": sent.text("fields")}
     else:
@@ -205,7 +205,7 @@ def _reading(batch: Batch, dialect: Dialect, told: Told, after: Assessment, tria
     gpus = after.gpus.filter(run=PurePosixPath(batch.folder).name)
     return {
         "views": views,
-        "has_errors": any(problem.severity == "error" for problem in problems),  # a setting may harm other files
+        "has_errors": any(problem.is_error for problem in problems),  # a setting may harm other files
         "likely_kind": None if batch.is_filed else likely_kind(first, batch.kind, workspace),
         "questions": questions,
         "encodings": encoding_samples(next(iter(garbled), first)) if "encoding" in questions else {},
@@ -220,7 +220,7 @@ def _reading(batch: Batch, dialect: Dialect, told: Told, after: Assessment, tria
 
 
 def _reading_commands(batch: Batch) -> list[str]:
-    has_profile = batch.kind is Kind.RECORDS and (batch.root / batch.settings.file).exists()
+    has_profile = batch.kind is FileKind.RECORDS and (batch.root / batch.settings.file).exists()
     profile = ["--profile", batch.settings.file] if has_profile else []
-    names = [name for name, _ in batch.first_files if batch.kind in (Kind.RECORDS, Kind.INCOMING)]
+    names = [name for name, _ in batch.first_files if batch.kind in (FileKind.RECORDS, FileKind.INCOMING)]
     return [*(command("read", name, *profile) for name in names), command("assess")]

@@ -14,6 +14,8 @@ from markupsafe import Markup
 from werkzeug.local import LocalProxy
 from werkzeug.wrappers import Response
 
+from portal.commands.file_view import RowState
+from portal.commands.filing import FileKind
 from portal.ledger.wording import describe, money
 from portal.model.material import explained, headline
 from portal.model.problem_groups import problem_groups
@@ -73,6 +75,7 @@ _additions: ContextVar[Additions] = ContextVar("additions")
 
 def offer_to_templates() -> None:
     environment().globals["workbench"] = LocalProxy(_additions)  # false wherever none is set
+    environment().globals |= {"FileKind": FileKind, "RowState": RowState}
 
 
 @contextlib.contextmanager

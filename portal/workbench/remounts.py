@@ -7,7 +7,7 @@ from functools import partial
 from flask import Blueprint, redirect, url_for
 from werkzeug.wrappers import Response
 
-from portal.commands.filing import FileChange, Kind, free_name
+from portal.commands.filing import FileChange, FileKind, free_name
 from portal.commands.lookup import invalid
 from portal.commands.remounts import Slot, remount_rows
 from portal.commands.typed import workbook_of
@@ -47,4 +47,4 @@ def _change(places: dict[str, ActionPlace], is_swap: bool) -> FileChange:
     when = sent.moment("when").replace(tzinfo=desk().now().tzinfo)
     rows = remount_rows(assessment, plates, when, sent.text("tim_lot"))
     content = workbook_of(rows, assessment.workspace.settings.files.get("inventory", Dialect()), desk().today())
-    return FileChange(made={free_name(desk().root, Kind.INVENTORY, f"typed-{when.date()}.xlsx"): content})
+    return FileChange(made={free_name(desk().root, FileKind.INVENTORY, f"typed-{when.date()}.xlsx"): content})

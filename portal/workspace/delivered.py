@@ -80,7 +80,7 @@ def in_force(specs: Specs, part: str | None, day: dt.date) -> Spec | None:
 
 def refused_rows(intake: Intake, table: pl.DataFrame) -> pl.Series:
     """For each row of the table, whether it has an error."""
-    refused = {(problem.file, problem.sheet, problem.row) for problem in intake.problems if problem.severity == "error"}
+    refused = {(problem.file, problem.sheet, problem.row) for problem in intake.problems if problem.is_error}
     return pl.Series([row in refused for row in table.select("file", "sheet", "row").iter_rows()], dtype=pl.Boolean)
 
 

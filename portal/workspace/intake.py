@@ -15,7 +15,7 @@ import polars as pl
 from portal.model import tables
 from portal.model.dialect import Dialect
 from portal.model.numbers import counted, listed
-from portal.model.problems import Code, Problem, Refused
+from portal.model.problems import Code, Problem, Refused, Severity
 from portal.read.codes import FILE_SKIPPED
 from portal.read.file_kinds import NOT_A_TABLE, SIGNATURE_BYTES, has_document_name, is_media
 from portal.read.ignore import Ignore
@@ -131,7 +131,7 @@ class Intake:
 
     def report(self, source: Source, problems: list[Problem]) -> None:
         if source.superseded:  # it has been corrected already, perhaps because of this error
-            problems = [replace(problem, severity="note") for problem in problems if problem.severity == "error"]
+            problems = [replace(problem, severity=Severity.NOTE) for problem in problems if problem.is_error]
         self.problems += [replace(problem, supplier=source.supplier) for problem in problems]
 
     def table(self, sources: Sequence[Source], columns: Sequence[Column], dialect: Dialect, zone: str) -> pl.DataFrame:
@@ -154,11 +154,11 @@ class Intake:
 
     def refused(self, *kinds: str) -> list[Source]:
         """The files of these kinds that have an error, in the whole file or in some rows."""
-        names = {problem.file for problem in self.problems if problem.severity == "error"}
+        names = {problem.file for problem in self.problems if problem.is_error}
         return [source for source in self.sources if source.kind in kinds and source.name in names]
 
     def files(self) -> pl.DataFrame:
-        refused = {problem.file for problem in self.problems if problem.severity == "error" and problem.row is None}
+        refused = {problem.file for problem in self.problems if problem.is_error and problem.row is None}
         rows = ({**vars(source), "file": source.name, "refused": source.name in refused} for source in self.sources)
         return tables.from_rows(({name: row[name] for name in tables.FILES} for row in rows), tables.FILES)
 

@@ -11,6 +11,7 @@ import polars as pl
 from portal.model import tables
 from portal.model.dialect import Dialect
 from portal.model.evidence import unclear_table
+from portal.model.problems import Severity
 from portal.model.progress import Progress, silent
 from portal.model.settings import Profile
 from portal.model.spec import Spec
@@ -171,6 +172,6 @@ def _files_without_rows(intake: Intake, sources: list[Source], records: pl.DataF
     explained = {*records["file"], *(source.name for source in intake.refused("records"))}
     if explained:
         # Beside other files, a picture or a file that the profile ignores is not an error.
-        explained |= {problem.file for problem in intake.problems if problem.severity == "note"}
+        explained |= {problem.file for problem in intake.problems if problem.severity == Severity.NOTE}
         explained |= {source.name for source in sources if Ignore(profile.ignore, source.name).file()}
     return [source.name for source in sources if source.name not in explained]

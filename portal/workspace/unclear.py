@@ -59,7 +59,7 @@ class UnclearEvidence:
 
     def _errors(self, *kinds: str) -> Iterator[tuple[Source, Problem]]:
         """Each refused file of these kinds, with its first error."""
-        first = {problem.file: problem for problem in reversed(self.intake.problems) if problem.severity == "error"}
+        first = {problem.file: problem for problem in reversed(self.intake.problems) if problem.is_error}
         for source in self.intake.refused(*kinds):
             yield source, first[source.name]
 
@@ -138,7 +138,7 @@ class UnclearEvidence:
                 yield refusal_of(problem, supplier, lot, against_supplier=False)
 
     def _refused_receipts(self, receipts: pl.DataFrame) -> Iterator[Unclear]:
-        errors = {(p.file, p.sheet, p.row): p for p in self.intake.problems if p.severity == "error"}
+        errors = {(p.file, p.sheet, p.row): p for p in self.intake.problems if p.is_error}
         rows = receipts.filter(refused_rows(self.intake, receipts)).drop_nulls("lot")
         for supplier, lot, *place in rows.select(*LOT, "file", "sheet", "row").iter_rows():
             yield refusal_of(errors[tuple(place)], supplier, lot, against_supplier=False)

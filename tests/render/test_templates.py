@@ -1,8 +1,11 @@
+import re
+
 import pytest
 
 from portal.render.kit.audience import Masthead, Page
 from portal.render.kit.html import environment, templates_folder
 from portal.render.kit.links import known_names
+from portal.workbench.layout import offer_to_templates
 
 MAX_LINE = 120
 SOURCES = sorted(path for kind in ("j2", "css", "js") for path in templates_folder().rglob(f"*.{kind}"))
@@ -19,6 +22,15 @@ def test_no_line_of_a_template_is_too_long():
         if len(line) > MAX_LINE
     ]
     assert too_long == []
+
+
+def test_each_member_that_a_template_names_exists():
+    offer_to_templates()
+    texts = [path.read_text(encoding="utf-8") for path in SOURCES if path.suffix == ".j2"]
+    named = {pair for text in texts for pair in re.findall(r"\b([A-Z][a-z]\w+)\.([A-Z][A-Z_]+)\b", text)}
+    assert ("Verdict", "ACCEPT") in named
+    known = environment().globals
+    assert [(kind, member) for kind, member in named if not hasattr(known.get(kind), member)] == []
 
 
 def linked(*, internal=True, pdf=False, known=KNOWN):

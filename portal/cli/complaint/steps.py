@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
@@ -11,7 +11,7 @@ from portal.cli.common import AsOf, Force, Json, folder, refusals, today
 from portal.cli.complaint.options import Add, Agreed, ContainmentDue, Cost, Currency, Due, Number, Out, Rma, new_lines
 from portal.cli.complaint.report import report, report_change
 from portal.cli.recording import By, Day, Note, Serials, assessed_with_ledger, day, day_option, number_option, who
-from portal.model.complaints import ComplaintOutcome
+from portal.model.complaints import ComplaintOutcome, ComplaintSeverity
 
 app = typer.Typer()
 
@@ -33,9 +33,7 @@ def open_(
     photo: Annotated[list[Path] | None, typer.Option(help="A JPEG or PNG file. Repeatable.")] = None,
     rma: Rma = None,
     add: Add = None,
-    severity: Annotated[
-        Literal["critical", "major", "minor"] | None, typer.Option(help="Default: from the evidence.")
-    ] = None,
+    severity: Annotated[ComplaintSeverity | None, typer.Option(help="Default: from the evidence.")] = None,
     cost: Cost = None,
     currency: Currency = None,
     containment_due: ContainmentDue = None,

@@ -31,19 +31,19 @@ def problem_lines(problems: Sequence[Problem], shorten: Callable[[str], str]) ->
         yield None, f"Not shown: {listed(kinds, 6)}."
     if len(shown) < len(problems):
         yield None, f"All {len(problems):,} problems are in the JSON document: add --json."
-    errors = [group for group in groups if group.first.severity == "error"]
+    errors = [group for group in groups if group.first.is_error]
     if errors and errors[0].first.file and sum(len(group.problems) for group in errors) > 1:
         yield None, f"Do first: fix the first error above, in {errors[0].first.file}. Then run the command again."
 
 
 def _to_show(groups: list[ProblemGroup]) -> list[ProblemGroup]:
-    has_errors = any(group.first.severity == "error" for group in groups)
+    has_errors = any(group.first.is_error for group in groups)
     per_code: Counter[str] = Counter()
     shown = []
     for group in groups:
         per_code[group.first.code] += 1
         # Notes need no action, and among many problems they would push the errors off the screen.
-        is_minor = group.first.severity == "note" and has_errors and len(groups) > MAX_LINES // 2
+        is_minor = group.first.severity == Severity.NOTE and has_errors and len(groups) > MAX_LINES // 2
         has_room = len(groups) <= MAX_LINES or per_code[group.first.code] <= MAX_LINES_PER_CODE
         if has_room and not is_minor:
             shown.append(group)

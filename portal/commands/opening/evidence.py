@@ -25,10 +25,10 @@ from portal.commands.lookup import (
 from portal.commands.opening.lines import field_failure_lines, frozen_finding, reading_lines, seen_lines
 from portal.ledger.codes import COMPLAINT_DECLINED
 from portal.ledger.defects import MISSING_RECORDS, DefectKind
-from portal.ledger.entries import FrozenFinding, HotPlate, Line, LotSnapshot, Severity, flagged_plates
+from portal.ledger.entries import FrozenFinding, HotPlate, Line, LotSnapshot, flagged_plates
 from portal.ledger.snapshots import lot_snapshots
 from portal.ledger.strikes import struck_findings
-from portal.model.complaints import LineStatus
+from portal.model.complaints import ComplaintSeverity, LineStatus
 from portal.model.findings import Owner
 from portal.model.numbers import listed
 from portal.model.problems import Refused
@@ -49,7 +49,7 @@ class ComplaintOptions:
     description: str | None = None
     photos: Sequence[Path] = ()
     rma: str | None = None
-    severity: Severity | None = None
+    severity: ComplaintSeverity | None = None
     cost: float | None = None
     currency: str | None = None
     add: Sequence[tuple[str, float]] = ()

@@ -6,8 +6,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from portal.commands.opening.evidence import Evidence
-from portal.ledger.entries import HotPlate, Line, Severity
-from portal.model.complaints import LineStatus
+from portal.ledger.entries import HotPlate, Line
+from portal.model.complaints import ComplaintSeverity, LineStatus
 from portal.model.findings import Cause
 from portal.model.numbers import counted, figure, listed
 from portal.model.statuses import Verdict
@@ -37,14 +37,14 @@ def subject(evidence: Evidence) -> str:
     return _capital("; ".join(parts) or evidence.concern or "quality concern")
 
 
-def severity(evidence: Evidence) -> Severity:
+def severity(evidence: Evidence) -> ComplaintSeverity:
     if any(line.critical for line in (*evidence.of(LineStatus.FAIL), *evidence.of(LineStatus.FIELD))):
-        return "critical"
+        return ComplaintSeverity.CRITICAL
     stopped = any(snapshot.verdict != Verdict.ACCEPT for snapshot in evidence.lots)
     measured = evidence.of(LineStatus.FAIL) or evidence.of(LineStatus.INCOMPLETE) or evidence.unrecorded
     if evidence.findings or evidence.of(LineStatus.FIELD) or (measured and stopped):
-        return "major"
-    return "minor"
+        return ComplaintSeverity.MAJOR
+    return ComplaintSeverity.MINOR
 
 
 def statements(evidence: Evidence, quantity: int | None) -> Iterator[str]:

@@ -178,7 +178,7 @@ def refresh_documents(root: Path, number: str, *, create: bool = False) -> Outco
     if not create and not default_folder(root, number).is_dir():
         return [], []
     files, problems = _refusal_as_problems(lambda: write_documents(root, number))
-    if errors := [problem for problem in problems if problem.severity == "error"]:
+    if errors := [problem for problem in problems if problem.is_error]:
         cause = errors[0].message
         advice = f"Then run `portal complaint write {number}`."
         if errors[0].code == OUTPUT_EXISTS.name:

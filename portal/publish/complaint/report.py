@@ -17,7 +17,7 @@ from portal.ledger.snapshots import lot_snapshots
 from portal.ledger.state import read_ledger
 from portal.ledger.wording import Event, history, money
 from portal.model.numbers import counted, listed
-from portal.model.problems import Problem, Refused
+from portal.model.problems import Problem, Refused, Severity
 from portal.pipeline import assess
 from portal.render.complaint.page import unit_price
 
@@ -32,7 +32,7 @@ def look_up(root: Path, number: str, as_of: dt.date) -> tuple[Case, list[Problem
     try:
         assessment = assess(root, as_of=as_of)
     except Refused as refusal:  # the complaint needs no workspace; only the comparison does
-        return case_of(complaint, as_of), [replace(problem, severity="warning") for problem in refusal.problems]
+        return case_of(complaint, as_of), [replace(problem, severity=Severity.WARNING) for problem in refusal.problems]
     now = lot_snapshots(assessment.lots, assessment.workspace.specs)
     case = assessment.complaints.case(complaint.number)
     return case, [*evidence_changes(complaint, now), *filter(None, [case.overbilled])]

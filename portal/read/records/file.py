@@ -12,7 +12,7 @@ from polars import col
 from portal.model import tables
 from portal.model.dialect import Dialect
 from portal.model.evidence import Doubt, FilePart, Harmless
-from portal.model.problems import Problem, Refused
+from portal.model.problems import Problem, Refused, Severity
 from portal.read import codes
 from portal.read.archives import Member, members_of
 from portal.read.documents import as_document
@@ -141,7 +141,7 @@ class RecordReader:
 
     def _after_refusal(self, member: Member, refusal: Refused) -> RecordFile:
         """A member that is refused leaves its error, and the rest of its archive is still read."""
-        if all(problem.severity == "note" for problem in refusal.problems):
+        if all(problem.severity == Severity.NOTE for problem in refusal.problems):
             return _without_records(refusal.problems, [FilePart(Harmless.DOCUMENT, NOT_A_TABLE)])
         if document := as_document(member.name or self.name, member.content, self.vocabulary):
             return _without_records([codes.FILE_SKIPPED(NOT_A_TABLE)], [document])

@@ -56,7 +56,7 @@ def _other_columns(found: RecordFile, known: SpecHeaders) -> Iterator[FilePart]:
 
 def _refusals(found: RecordFile) -> Iterator[FilePart]:
     """The errors of single members of an archive, or of single rows."""
-    for error in (problem for problem in found.problems if problem.severity == "error"):
+    for error in (problem for problem in found.problems if problem.is_error):
         yield FilePart(
             Doubt.FILE_REFUSED,
             "This could not be read.",

@@ -9,6 +9,7 @@ from typing import Any
 from xlsxwriter.utility import xl_range_abs, xl_rowcol_to_cell
 
 from portal.model.spec import Characteristic, Condition, Range, Spec
+from portal.model.statuses import Per
 from portal.model.tables import GENEALOGY
 from portal.model.units import pretty
 from portal.render.kit.formats import sentence
@@ -48,7 +49,7 @@ class _Field:
         text = self.rule.requirement()
         if self.rule.min_cpk:
             text += f", Cpk ≥ {self.rule.min_cpk:g}"
-        if self.rule.per == "sample":
+        if self.rule.per == Per.SAMPLE:
             text += " (sample)"
         return text
 
@@ -57,8 +58,8 @@ def form_workbook(spec: Spec, rows: int = 1000) -> bytes:
     title = f"Test records of {spec.part} revision {spec.revision}"
     book = Book(title)
     lists: list[Sequence[str]] = []  # the choices of each drop-down
-    of_plates = {name: c for name, c in spec.characteristics.items() if c.per != "lot"}
-    of_the_lot = {name: c for name, c in spec.characteristics.items() if c.per == "lot"}
+    of_plates = {name: c for name, c in spec.characteristics.items() if c.per != Per.LOT}
+    of_the_lot = {name: c for name, c in spec.characteristics.items() if c.per == Per.LOT}
     lot = _Field("Lot", number_format="@")
     time = _Field("Tested at", number_format="yyyy-mm-dd hh:mm")
     origins = [_Field(name.replace("_", " ").capitalize(), number_format="@") for name in GENEALOGY]

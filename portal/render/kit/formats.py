@@ -10,7 +10,7 @@ from portal.model import numbers
 from portal.model.complaints import ComplaintStatus, Mark
 from portal.model.findings import Outcome
 from portal.model.material import Material
-from portal.model.problems import place
+from portal.model.problems import Severity, place
 from portal.model.rows import Origin
 from portal.model.statuses import Status, TargetOutcome, Verdict, WhyIncomplete
 
@@ -21,11 +21,11 @@ _SHAPES = {"good": "●", "warn": "▲", "bad": "■", "none": "○"}
 _GOOD = (Verdict.ACCEPT, Status.PASS, TargetOutcome.MET, Outcome.CURED, Material.USABLE, "closed")
 _WARN = (
     *(Verdict.HOLD, Status.INCOMPLETE, WhyIncomplete.MISSING, Material.QUARANTINE, ComplaintStatus.OPEN, Mark.DISPUTED),
-    *("marginal", "warning", "stale"),
+    *("marginal", Severity.WARNING, "stale"),
 )
 _BAD = (
     *(Verdict.REJECT, Status.FAIL, TargetOutcome.MISSED, Material.RETURNED, Material.SCRAPPED),
-    *("flagged", "overdue", "error"),
+    *("flagged", "overdue", Severity.ERROR),
 )
 _TONES = dict.fromkeys(_GOOD, "good") | dict.fromkeys(_WARN, "warn") | dict.fromkeys(_BAD, "bad")
 

@@ -21,6 +21,7 @@ from portal.model.problems import place
 from portal.model.units import pretty
 from portal.render.kit import formats, links, names
 from portal.render.kit.audience import Masthead
+from portal.render.kit.enumerations import ENUMERATIONS
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
 
@@ -61,6 +62,7 @@ def environment() -> jinja2.Environment:
     words = (formats.status, formats.tone, formats.sentence, numbers.counted, numbers.listed)
     made.filters |= {function.__name__: function for function in (*filters, *words)} | {"unit": pretty}
     made.globals |= {"anchor": names.anchor, "place": place, "names": names}
+    made.globals |= {enumeration.__name__: enumeration for enumeration in ENUMERATIONS}
     linkers = (links.link, links.traced, links.traced_list, links.with_links)
     made.globals |= {function.__name__: function for function in linkers}
     return made

@@ -13,7 +13,7 @@ from contextlib import contextmanager, redirect_stdout
 from functools import cache
 from typing import Any
 
-from portal.model.problems import Problem, Refused
+from portal.model.problems import Problem, Refused, Severity
 from portal.render.codes import FONT_MISSING, PANGO_MISSING
 from portal.render.kit.html import templates_folder
 
@@ -50,7 +50,7 @@ def pango_problem() -> Problem | None:
 def to_pdf(html: str, attachments: Sequence[Attachment] = ()) -> bytes:
     """`html` comes from `render(..., pdf=True)`. It can load data: URLs and nothing else."""
     if problem := pango_problem():
-        raise Refused(dataclasses.replace(problem, severity="error"))
+        raise Refused(dataclasses.replace(problem, severity=Severity.ERROR))
     import weasyprint
 
     stylesheet, fonts = _house_style()

@@ -13,7 +13,7 @@ from polars import col
 from portal.model.numbers import counted, figure, listed
 from portal.model.rows import rows_of
 from portal.model.spec import Characteristic, Range
-from portal.model.statuses import RecordSource, Status, Verdict
+from portal.model.statuses import Per, RecordSource, Status, Verdict
 from portal.render.kit.charts import Chart
 from portal.render.kit.digits import aligned
 from portal.render.lot import charts
@@ -116,13 +116,13 @@ class CharacteristicTable:
         statuses = Counter(checks["status"].to_list())
         failed = statuses[Status.FAIL]
         marginal = statuses[Status.PASS]  # the view has only the passes that are marginal
-        if characteristic.per == "sample":
+        if characteristic.per == Per.SAMPLE:
             plan = view.samples[name]
             remark = f"{plan['tested']:,} tested, {plan['failed']:,} failed"
             if failed and characteristic.critical:
                 return Status.FAIL, remark
             return plan["status"], remark
-        if characteristic.per == "lot":
+        if characteristic.per == Per.LOT:
             remark = "marginal" if marginal else ""
             if failed:
                 return Status.FAIL, remark
@@ -226,7 +226,7 @@ def _terms(characteristic: Characteristic, plan: Sample | None) -> str:
         terms.append(f"clause {characteristic.clause}")
     if characteristic.critical:
         terms.append("critical")
-    if characteristic.per == "lot":
+    if characteristic.per == Per.LOT:
         terms.append("per lot")
     elif plan:
         terms.append(f"{plan['severity']} sample of {plan['sample_size']:,}, up to {plan['accept']:,} may fail")

@@ -12,7 +12,7 @@ from polars import col
 
 from portal.model.numbers import figure, listed, quantity
 from portal.model.spec import Characteristic
-from portal.model.statuses import RecordSource, Status, WhyIncomplete
+from portal.model.statuses import Per, RecordSource, Status, WhyIncomplete
 from portal.model.units import pretty
 from portal.model.verdict_words import StatedResult
 from portal.render.kit.digits import Digits
@@ -65,7 +65,7 @@ class Readings:
     def deciding(self) -> pl.DataFrame:
         """The attempts that count, with whether their unit was shipped."""
         kept_back = self.view.units.filter(~col("shipped"))["serial"].implode()
-        per_lot = [name for name, characteristic in self.characteristics.items() if characteristic.per == "lot"]
+        per_lot = [name for name, characteristic in self.characteristics.items() if characteristic.per == Per.LOT]
         shipped = col("characteristic").is_in(per_lot) | ~col("serial").is_in(kept_back).fill_null(False)
         # Readings that contradict each other have no one value to show.
         has_value = col("why").ne_missing(WhyIncomplete.CONFLICTING)

@@ -18,7 +18,7 @@ from portal.ledger.complaint import Complaint
 from portal.ledger.results import LotDecisions
 from portal.material.codes import VERDICT_CHANGED
 from portal.model.findings import BY_DESIGN, Measure, Owner
-from portal.model.problems import Problem
+from portal.model.problems import Problem, Severity
 from portal.model.questions import KINDS, RETEST_BIAS
 from portal.model.reasons import ReasonCode
 from portal.model.rows import (
@@ -285,17 +285,17 @@ def _findings(assessment: Assessment, internal: bool) -> pl.DataFrame:
 def _problems(assessment: Assessment, internal: bool) -> dict[Key, list[Problem]]:
     """Why a lot's files were refused, and the warnings that name the lot."""
     workspace = assessment.workspace
-    refused = list({problem.file for problem in assessment.problem_list if problem.severity == "error"})
+    refused = list({problem.file for problem in assessment.problem_list if problem.is_error})
     owners = pl.concat(frame.select(*LOT, "file") for frame in (workspace.unclear, workspace.records))
     lots_of = owners.filter(col("file").is_in(refused)).unique().rows_by_key("file")
     found: dict[Key, list[Problem]] = defaultdict(list)
     for problem in assessment.problem_list:
         may_be_shown = internal or (problem.file or "").startswith("records/")
-        if problem.severity == "note" or problem.code in _SHOWN_ELSEWHERE or not may_be_shown:
+        if problem.severity == Severity.NOTE or problem.code in _SHOWN_ELSEWHERE or not may_be_shown:
             continue
         if problem.lot:
             found[problem.supplier, problem.lot].append(problem)
-        elif problem.severity == "error":
+        elif problem.is_error:
             for key in lots_of.get(problem.file, []):
                 found[key].append(problem)
     return found
@@ -306,7 +306,8 @@ def _complaint_note(complaint: Complaint, assessment: Assessment) -> ComplaintNo
         complaint.number,
         Names.complaint(complaint.number),
         complaint.request.subject,
-        "overdue" if complaint.overdue(assessment.as_of) else complaint.status,
+        complaint.status,
+        bool(complaint.overdue(assessment.as_of)),
         complaint.opened,
         complaint.response_due,
         complaint.closed,

@@ -10,7 +10,7 @@ import polars as pl
 from polars import col
 
 from portal.model.rows import rows_of, whole_rows_of
-from portal.model.statuses import RecordSource, Status
+from portal.model.statuses import Per, RecordSource, Status
 from portal.render.lot.readings import TEXT_COLUMNS, WORST_FIRST, Reading, Readings, ReadingValue
 
 
@@ -40,7 +40,7 @@ class UnitTable:
     @cached_property
     def characteristics(self) -> list[str]:
         """Those that are read unit by unit."""
-        return [name for name, characteristic in self.readings.characteristics.items() if characteristic.per != "lot"]
+        return [name for name, characteristic in self.readings.characteristics.items() if characteristic.per != Per.LOT]
 
     @cached_property
     def worst_readings(self) -> pl.DataFrame:

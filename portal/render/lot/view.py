@@ -11,14 +11,14 @@ from typing import Any, TypedDict
 import polars as pl
 
 from portal.ledger.results import AppliedDecision
-from portal.model.complaints import Party
+from portal.model.complaints import ComplaintStatus, Party
 from portal.model.decisions import DecisionAction
 from portal.model.fleet import Baseline
 from portal.model.material import Material, MaterialReason, Scope, explained, headline
 from portal.model.problems import Problem, place
 from portal.model.rows import ActionRow, AssessedLot, OfLot, OfUnit, VerdictChange, recorded_units, whole_rows_of
 from portal.model.spec import Spec
-from portal.model.statuses import Verdict
+from portal.model.statuses import Inspection, Status, Verdict
 from portal.model.tables import GENEALOGY
 from portal.process.results import LotProcess
 from portal.render.kit import formats
@@ -36,8 +36,8 @@ class Receipt(OfLot):
 
 class Sample(OfLot):
     characteristic: str
-    severity: str
-    status: str
+    severity: Inspection
+    status: Status
     sample_size: int
     accept: int
     tested: int
@@ -92,8 +92,8 @@ class ComplaintNote:
     number: str
     path: str
     subject: str
-    status: str
-    """open, overdue, answered, upheld or withdrawn."""
+    status: ComplaintStatus
+    is_overdue: bool
     opened: dt.date
     response_due: dt.date
     closed: dt.date | None

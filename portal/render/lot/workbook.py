@@ -155,7 +155,8 @@ def _verdict_facts(view: LotView) -> Iterator[Fact]:
             unit += f" on {failure['found']}"
         yield "Failed in service", f"{unit}: {failure['failure'] or 'no description'}"
     for complaint in view.complaints:
-        yield f"{complaint.number}, {complaint.opened}", f"{complaint.subject} ({complaint.status})"
+        state = "overdue" if complaint.is_overdue else complaint.status
+        yield f"{complaint.number}, {complaint.opened}", f"{complaint.subject} ({state})"
 
 
 def _lot_facts(view: LotView) -> Iterator[Fact]:

@@ -88,7 +88,7 @@ def review_view(assessment: Assessment, period: Period) -> ReviewView:
         trends={s.supplier: scores.trend(s.supplier, steps) for s in statements},
         adjustments=assessment.scores.adjustments(period),
         rows=backing_rows(scores.rows) | _more_rows(assessment, scores.rows),
-        refused=tuple(problem for problem in assessment.problem_list if problem.severity == "error"),
+        refused=tuple(problem for problem in assessment.problem_list if problem.is_error),
     )
 
 

@@ -15,6 +15,7 @@ from portal.model.actions import ActionKind
 from portal.model.complaints import Party
 from portal.model.csv_text import csv_bytes
 from portal.model.material import Material
+from portal.model.problems import Severity
 from portal.model.rows import ActionRow, AssessedLot, LotKey, lot_key, rows_of, whole_rows_of
 from portal.model.statuses import Verdict
 from portal.model.tables import GENEALOGY
@@ -108,7 +109,7 @@ def front_view(links: Linker, masthead: Masthead, lots: Sequence[LotRow]) -> Fro
         to_pull=assessment.pull_list.height,
         in_quarantine=int(counts.field(Material.QUARANTINE.value).sum()),
         returned=int(counts.field(Material.RETURNED.value).sum()),
-        warnings=sum(problem.severity == "warning" for problem in assessment.problem_list),
+        warnings=sum(problem.severity == Severity.WARNING for problem in assessment.problem_list),
         questioned=_questioned(links),
     )
 

@@ -15,7 +15,7 @@ from portal.complaints.results import Balance, Case
 from portal.ledger.results import LotDecisions
 from portal.model.actions import ActionKind
 from portal.model.complaints import Party
-from portal.model.problems import Problem
+from portal.model.problems import Problem, Severity
 from portal.model.rows import AssessedLot, rows_of
 from portal.model.tables import LOT
 from portal.render.kit import names as paths
@@ -181,7 +181,7 @@ def problem_rows(links: Linker, problems: Sequence[Problem]) -> list[ProblemRow]
     """Errors first. Past a limit, further ones of the same code are only counted."""
     seen: Counter[str] = Counter()
     rows = []
-    for problem in sorted(problems, key=lambda p: ("error", "warning", "note").index(p.severity)):
+    for problem in sorted(problems, key=lambda p: list(Severity).index(p.severity)):
         seen[problem.code] += 1
         if seen[problem.code] <= MAX_PER_CODE:
             rows.append(ProblemRow(problem, links.lot(problem.supplier, problem.lot) if problem.lot else None))

@@ -11,6 +11,7 @@ import polars as pl
 
 from portal.model.csv_text import csv_bytes
 from portal.model.policy import Costs, Scoring
+from portal.model.problems import Severity
 from portal.process.results import PartProcess
 from portal.render.kit.audience import BUYER, Audience, Masthead, Page
 from portal.render.kit.html import render
@@ -131,7 +132,7 @@ def _buyer_only(assessment: Assessment, scores: PeriodScores, supplier: str, nam
     ranks = scores.ranks
     ranked_on_part = sum(statements[other].part == statements[supplier].part for other in ranks)
     comparisons = tuple(c for c in scores.comparisons if supplier in c.suppliers and len(c.suppliers) > 1)
-    refused = assessment.problems.filter(pl.col("supplier").fill_null(supplier) == supplier, severity="error")
+    refused = assessment.problems.filter(pl.col("supplier").fill_null(supplier) == supplier, severity=Severity.ERROR)
     own = scores.rows.of_supplier(supplier)
     compared = [other for comparison in comparisons for other in comparison.suppliers]
     return BuyerOnly(

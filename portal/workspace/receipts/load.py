@@ -77,11 +77,11 @@ def load_receipts(
     # An error in a row that was left out, such as a stock movement or a receipt of screws, does not matter.
     dropped = {booking.place for booking in all_bookings} - {booking.place for booking in bookings}
     dropped -= {booking.place for booking in wanted if booking.movement == Movement.REVERSAL}
-    errors = {(p.file, p.sheet, p.row) for p in intake.problems if p.severity == "error"}
+    errors = {(p.file, p.sheet, p.row) for p in intake.problems if p.is_error}
     intake.problems[:] = [
         problem
         for problem in intake.problems
-        if problem.severity != "error" or (problem.file, problem.sheet, problem.row) not in dropped
+        if not problem.is_error or (problem.file, problem.sheet, problem.row) not in dropped
     ]
     for booking in bookings:
         if booking.place not in errors:
