@@ -63,6 +63,12 @@ _CHINESE = {
 _PATTERNS = {
     owner: re.compile(rf"\b(?:{'|'.join(phrases)})\b|{_CHINESE[owner]}") for owner, phrases in _PHRASES.items()
 }
+# A ticket that is pending or in progress may only wait for a spare part. These say that its cause is still sought.
+_CAUSE_IS_SOUGHT = re.compile(
+    r"(?i)\b(?:under|in|pending|awaiting|waiting for)[\W_]+(?:investigation|(?:failure )?analysis|review|fa|rca)\b"
+    r"|\b(?:investigation|analysis|fa|rca)[\W_]+(?:pending|in progress|ongoing|open)\b|investigating"
+    r"|\bin (?:prüfung|klärung|analyse)|待分析|分析中|[调調]查中"
+)
 _DENIAL = re.compile(r"\b(?:no|not|non|never|isn t|wasn t|ruled out|denied|rejected|nicht|keine?)\b|非|不是|排除")
 
 
@@ -85,6 +91,10 @@ def owner_named(text: str, own_words: Mapping[str, FailureOwner]) -> FailureOwne
     if _DENIAL.search(_PATTERNS[named[0]].sub("", words)):
         return None
     return named[0]
+
+
+def is_cause_sought(status: str | None) -> bool:
+    return _CAUSE_IS_SOUGHT.search(status or "") is not None
 
 
 def agreed_owner(named: Iterable[FailureOwner | None]) -> FailureOwner:

@@ -16,7 +16,7 @@ from portal.model.tables import UNIT
 from portal.read.known_columns import Column, Purpose
 from portal.read.layout.names import split_names
 from portal.workspace import codes
-from portal.workspace.failure_owners import agreed_owner, owner_named
+from portal.workspace.failure_owners import agreed_owner, is_cause_sought, owner_named
 from portal.workspace.intake import Intake, Source, report_rows
 from portal.workspace.inventory import HOST, PLATE_SERIAL
 from portal.workspace.plate_lots import link_plates_to_lots
@@ -102,6 +102,8 @@ def _with_owners(intake: Intake, failures: pl.DataFrame, settings: Settings, sup
             owners_by_column["status"] = by_status
         if has_column or "status" in owners_by_column:
             owner = owners_by_column.get("owner") or agreed_owner(owners_by_column.values())
+        elif is_cause_sought(status):
+            owner = FailureOwner.PENDING
         else:
             owner = FailureOwner.SUPPLIER  # a plain list of the supplier's failures
         owners.append(owner.value)

@@ -47,6 +47,12 @@ def test_small_faults_are_named_beside_a_bad_tim_lot():
     assert counts["innocent"] == 0
 
 
+@pytest.mark.parametrize("seed", [12, 13, 21])
+def test_a_lot_with_many_plates_that_are_only_a_little_hot_is_named(seed):
+    counts, _ = outcome(planted_fleet(seed, ["lot_subset"], (2, 2), SMALL))
+    assert (counts["named"], counts["innocent"]) == (1, 0)
+
+
 def test_a_sound_fleet_has_no_finding():
     assert named(fleet()) == []
 

@@ -67,6 +67,18 @@ def test_the_buyer_s_own_words_are_settings(tmp_path):
     assert assessed(tmp_path, files) == (["buyer"], [])
 
 
+def test_a_failure_whose_cause_is_still_sought_is_not_the_suppliers_yet(tmp_path):
+    tickets = """
+        serial,found,failure,Status
+        A,2026-09-20,leak,Under investigation
+        A,2026-09-21,leak,FA in progress
+        A,2026-09-22,leak,分析中
+        A,2026-09-23,leak,Awaiting spare part
+        A,2026-09-24,leak,Analysis complete
+    """
+    assert assessed(tmp_path, {"field/a.csv": tickets}) == (["pending"] * 3 + ["supplier"] * 2, [])
+
+
 def test_a_status_counts_only_where_it_clears_the_supplier(tmp_path):
     tickets = """
         serial,found,failure,Status
