@@ -18,7 +18,7 @@ from portal.complaints.owed import Owed, owed_by
 from portal.complaints.results import Case
 from portal.complaints.stage import Complaints
 from portal.complaints.units import complaint_units
-from portal.conform.checks import with_standing
+from portal.conform.checks import with_counts_as
 from portal.conform.judge import Conformance
 from portal.document import action_rows, burnin_document, lot_rows, rows, unit_rows
 from portal.in_service.results import Filter
@@ -143,15 +143,15 @@ class Assessment:
     def reuse_studies(self, earlier: Assessment) -> None:
         """`earlier` is of the same evidence and another ledger. Takes over what it has worked out from that alone."""
         are_alike = {
-            "attempts_with_standing": True,
+            "attempts_with_counts_as": True,
             "process": set(self.lots.select(tables.LOT).rows()) == set(earlier.lots.select(tables.LOT).rows()),
             "in_service": self.findings["id"].equals(earlier.findings["id"]),
         }
         vars(self).update({name: study for name, study in vars(earlier).items() if are_alike.get(name)})
 
     @cached_property
-    def attempts_with_standing(self) -> pl.DataFrame:
-        return with_standing(self.attempts)
+    def attempts_with_counts_as(self) -> pl.DataFrame:
+        return with_counts_as(self.attempts)
 
     @cached_property
     def logged_failures(self) -> pl.DataFrame:

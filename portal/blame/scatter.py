@@ -19,13 +19,14 @@ _MIN_HOT = 4
 _MIN_OTHERS = 16
 _SHARES = np.array([0.04, 0.08, 0.14, 0.2, 0.3, 0.45])
 _STEPS = np.array([2.8, 3.5, 4.3, 5.3, 6.5, 8, 10, 13, 17])  # how hot, in sigmas
-# A few very hot plates may be bad mounts that met in one group by chance. Many that are a little hot seldom are.
+# Taken off the log-likelihood for each of those steps, so a negative cost favours its step. A few very hot plates may
+# be bad mounts that met in one group by chance; many that are a little hot seldom are. Tuned with tests/bench/blame.
 _STEP_COSTS = np.array([-2.5, -2.5, -1.5, 0, 1, 1, 1, 1, 1])
 _CLEARLY_HOT = 4.5
 # For the choice of share and step. A bad run, batch or TIM lot would more likely heat all of its plates.
 _LOT_COST = 0.5
 _OTHER_COST = 3.5
-_SCREEN = 1.5  # the log-likelihood that a group must gain in a rough test to get the full one
+_MIN_SCREEN_GAIN = 1.5  # the log-likelihood that a group must gain in a rough test to get the full one
 _TAILS = 7  # Student's degrees of freedom for a good plate's noise
 
 
@@ -103,7 +104,7 @@ def _suspects(fleet: Fleet, model: Model, z: Floats) -> Iterator[Group]:
         # Those would heat whole hosts, or every plate.
         if kind.owner != Owner.FACILITY and kind not in (COPPER, DESIGN):
             hot = partition.sums((with_shifts > _CLEARLY_HOT).astype(float))
-            likely = np.max([partition.sums(each) for each in odds], axis=0) > _SCREEN
+            likely = np.max([partition.sums(each) for each in odds], axis=0) > _MIN_SCREEN_GAIN
             many = hot >= np.maximum(_MIN_HOT, _SHARES[0] * partition.sizes)
             fitting = (partition.sizes >= _MIN_PLATES) & (partition.sizes <= fleet.size - _MIN_OTHERS)
             yield from (fleet.group(kind, int(number)) for number in np.flatnonzero(fitting & (likely | many)))

@@ -10,7 +10,7 @@ from functools import partial
 from typing import NamedTuple, TypeVar
 
 from portal.burnin.cache import from_cache, to_cache
-from portal.burnin.log_workers import shared_with
+from portal.burnin.log_workers import reduce_with_workers
 from portal.burnin.reduction import File, Job, Reduced, reduce_job
 from portal.burnin.related_logs import logs_that_share_gpus, steps_of_one_host, taken_for_one_host
 from portal.burnin.run_context import RunContext
@@ -111,7 +111,7 @@ class Reducer:
 
     def _logs_in_parallel(self, jobs: list[Job]) -> Iterator[tuple[Job, Reduced]]:
         if self.workers and jobs:
-            return shared_with(self.workers, jobs, self.context)
+            return reduce_with_workers(self.workers, jobs, self.context)
         return zip(jobs, parallel_map(partial(reduce_job, job, self.context) for job in jobs), strict=True)
 
     def _pieces_in_parallel(self, size: int, tasks: Iterable[Callable[[], T]]) -> Iterator[T]:

@@ -47,7 +47,7 @@ def start_log_workers(paths: Sequence[Path]) -> Executor | None:
     return workers
 
 
-def shared_with(workers: Executor, jobs: Sequence[Job], context: RunContext) -> Iterator[tuple[Job, Reduced]]:
+def reduce_with_workers(workers: Executor, jobs: Sequence[Job], context: RunContext) -> Iterator[tuple[Job, Reduced]]:
     """Each job with its result, in no particular order."""
     from portal.burnin.reduction import reduce_job
 

@@ -62,6 +62,8 @@ def burnin(
 
     Example: portal burnin logs/ --inlet inlet.csv --inventory inventory.csv
     """
+    if inlet and inlet_c is not None:
+        raise typer.BadParameter("Give --inlet or --inlet-c, not both.")
     with loading("polars"):
         from portal.burnin.log_workers import start_log_workers
 
@@ -76,8 +78,6 @@ def burnin(
         if workers:  # they are not ready yet, so this is the time to load what the findings will need
             import scipy.sparse.linalg  # noqa: F401
 
-    if inlet and inlet_c is not None:
-        raise typer.BadParameter("Give --inlet or --inlet-c, not both.")
     options = _options(
         inlet=inlet and [str(path) for path in inlet],
         inlet_c=inlet_c,

@@ -14,7 +14,7 @@ from portal.model.decisions import DecisionAction
 from portal.model.problems import Problem
 
 if TYPE_CHECKING:
-    from portal.commands.decisions import Preview
+    from portal.commands.decision.decisions import Preview
     from portal.ledger.entries import Decision
 
     Listed = Sequence[tuple[Decision, str | None]]  # each with why it is stale
@@ -73,7 +73,7 @@ def decide(
       portal decide altura L2402 --action strike --delivery 2026-07-20 --why "Our forwarder was late"
       portal decide altura L2402
     """
-    from portal.commands import decisions
+    from portal.commands.decision import decisions
 
     if dry_run and (form or not action):
         raise typer.BadParameter("--dry-run needs --action, and does not go with --form.")
@@ -114,7 +114,7 @@ def decide(
     problems: list[Problem] = []
     with refusals(as_json):
         if form:
-            from portal.commands.dispute_form import record_dispute_form
+            from portal.commands.decision.dispute_form import record_dispute_form
 
             made, problems = record_dispute_form(assessment, form, proposal)
         elif dry_run:

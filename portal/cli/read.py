@@ -35,7 +35,7 @@ def read(
     from portal.read.layout.names import spec_hints
     from portal.read.records.draft import draft_profile
     from portal.read.records.file import read_records
-    from portal.read.records.file_report import account_for
+    from portal.read.records.file_report import reported_parts
     from portal.workspace.contents import file_name
 
     if draft and as_json:
@@ -55,11 +55,11 @@ def read(
         say(draft_profile(found, problems, dialect, wanted).rstrip())
     elif as_json:
         readings = readings_table(found).to_dicts() if found else []
-        parts = [entry.document() for entry in account_for(found, known)] if found else []
+        parts = [entry.document() for entry in reported_parts(found, known)] if found else []
         print_json({"format": 1, "readings": readings, "parts": parts, "problems": list(map(vars, problems))})
     elif found:
         print_readings(found, {key: name for key, (name, _) in known.items()})
-        print_parts(account_for(found, known))
+        print_parts(reported_parts(found, known))
     finish(problems)
 
 

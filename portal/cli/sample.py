@@ -61,7 +61,7 @@ def sample(
         if tightened:
             severity = Inspection.TIGHTENED
         elif incoming:
-            severity = incoming.severity_of(name)
+            severity = incoming.inspection_of(name)
         try:
             plans.append({"characteristic": name, **_plan(own, lot_size, severity)})
         except ValueError as error:

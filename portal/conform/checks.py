@@ -28,7 +28,7 @@ def deciding(attempts: pl.DataFrame) -> pl.DataFrame:
     return decided.filter((col("source") == RecordSource.FACTORY) | ~_INCOMPLETE)
 
 
-def with_standing(attempts: pl.DataFrame) -> pl.DataFrame:
+def with_counts_as(attempts: pl.DataFrame) -> pl.DataFrame:
     """All attempts, each with its `margin_share` and the status that it `counts_as`: null if it does not count."""
     numbered = attempts.with_row_index("number")
     counted = deciding(numbered.select("number", "deciding", "why", "value", "word", "bound", "status", "source"))

@@ -7,8 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from portal.assessment import Assessment
-from portal.commands.complaints import close, credit, open_complaint, respond
-from portal.commands.decisions import Proposal, decide
+from portal.commands.complaint.complaints import close, credit, open_complaint, respond
+from portal.commands.decision.decisions import Proposal, decide
 from portal.demo import certificate
 from portal.demo.story import ALDERMOOR, BRENNWALD, CERTIFIED_LOT, CORVANE, DUNLIN, TODAY, day
 from portal.ledger.state import read_ledger

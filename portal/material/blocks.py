@@ -29,7 +29,7 @@ from portal.verdict.reasons import UNCLEAR_CHECKS
 
 BlockKey = tuple[str, str | None, str]
 # By a check's serial, characteristic and status: the number of the decision behind each of its marks.
-Excuses = Mapping[tuple[str | None, str, str], Mapping[str, str]]
+MarksByCheck = Mapping[tuple[str | None, str, str], Mapping[str, str]]
 
 _FAILURES = (MaterialReason.FAILED, MaterialReason.LOT_FAILED, MaterialReason.STRUCK, MaterialReason.VERDICT_CHANGED)
 # These reasons for a verdict are taken from the checks, one by one, because a concession covers single checks.
@@ -90,19 +90,19 @@ def blocks_by_lot(inputs: MaterialInputs) -> dict[LotKey, list[Block]]:
     reasons = rows_by_lot(inputs.reasons, ReasonRow)
     failures = rows_by_lot(inputs.field_failures.drop_nulls("serial"), FieldFailure)
     freed = freed_failures(inputs)
-    excuses = _excuses(inputs, open_checks)
-    earlier_excuses = _excuses(inputs, _with_freed(open_checks, freed)) if freed else excuses
+    marks_by_lot = _marks_by_lot(inputs, open_checks)
+    earlier_marks = _marks_by_lot(inputs, _with_freed(open_checks, freed)) if freed else marks_by_lot
     struck = struck_findings(inputs.ledger)
     approved = _approved(inputs.ledger.decisions)
     found = {}
     for lot in rows_of(inputs.lots, LotRow):
         key = lot_key(lot)
         spec = inputs.workspace.specs.get((lot["part"], lot["revision"]))
-        blocks = [*_check_blocks(checks[key], excuses[key]), *field_failure_blocks(failures[key])]
+        blocks = [*_check_blocks(checks[key], marks_by_lot[key]), *field_failure_blocks(failures[key])]
         for reason in reasons[key]:
             if (lot["supplier"], reason["finding"]) not in struck:
-                blocks += _reason_blocks(reason, spec, checks[key], excuses[key])
-        blocks += [_freed_block(each, earlier_excuses[key]) for each in freed.get(key, ())]
+                blocks += _reason_blocks(reason, spec, checks[key], marks_by_lot[key])
+        blocks += [_freed_block(each, earlier_marks[key]) for each in freed.get(key, ())]
         # Loose files have no ledger, so nobody could approve them.
         needs_approval = spec and spec.first_article and inputs.workspace.root
         if needs_approval and (lot["supplier"], lot["part"], lot["revision"]) not in approved:
@@ -122,7 +122,7 @@ def _approved(decisions: Sequence[Decision]) -> set[tuple[str, str | None, str |
     }
 
 
-def _excuses(inputs: MaterialInputs, checks: pl.DataFrame) -> dict[LotKey, Excuses]:
+def _marks_by_lot(inputs: MaterialInputs, checks: pl.DataFrame) -> dict[LotKey, MarksByCheck]:
     found: dict[LotKey, dict[tuple[str | None, str, str], dict[str, str]]] = defaultdict(dict)
     marked = marks(inputs.ledger, inputs.lots, checks)
     columns = (*tables.UNIT, "characteristic", "status", "mark", "decision")
@@ -151,11 +151,11 @@ def _result(check: CheckRow) -> str:
     return f"{characteristic}={result}"
 
 
-def _check_blocks(checks: Sequence[CheckRow], excuses: Excuses) -> Iterator[Block]:
+def _check_blocks(checks: Sequence[CheckRow], marks_by_check: MarksByCheck) -> Iterator[Block]:
     for check in checks:
         serial = check["serial"]
         name = check["characteristic"]
-        excuse = excuses.get((serial, name, check["status"]), {})
+        marks = marks_by_check.get((serial, name, check["status"]), {})
         if serial is None and check["per"] == Per.SAMPLE and not (check["critical"] and check["status"] == Status.FAIL):
             continue  # the plan decides
         if check["why"] in UNCLEAR_CHECKS:
@@ -169,12 +169,14 @@ def _check_blocks(checks: Sequence[CheckRow], excuses: Excuses) -> Iterator[Bloc
         else:
             code = ReasonCode.CRITICAL_FAILURE if check["critical"] else ReasonCode.UNITS_FAILED
             block = Block(MaterialReason.FAILED, code, serial, _result(check))
-        if check["status"] == Status.FAIL and Mark.STRUCK in excuse:
+        if check["status"] == Status.FAIL and Mark.STRUCK in marks:
             block = replace(block, reason=MaterialReason.STRUCK)
-        yield replace(block, characteristic=name, conceded_by=excuse.get(Mark.CONCEDED))
+        yield replace(block, characteristic=name, conceded_by=marks.get(Mark.CONCEDED))
 
 
-def _reason_blocks(reason: ReasonRow, spec: Spec | None, checks: Sequence[CheckRow], excuses: Excuses) -> list[Block]:
+def _reason_blocks(
+    reason: ReasonRow, spec: Spec | None, checks: Sequence[CheckRow], marks_by_check: MarksByCheck
+) -> list[Block]:
     code = reason["code"]
     if code in _FROM_CHECKS or (reason["verdict"] == Verdict.ACCEPT and not reason["serials"]):
         return []
@@ -186,7 +188,7 @@ def _reason_blocks(reason: ReasonRow, spec: Spec | None, checks: Sequence[CheckR
     if code == ReasonCode.SAMPLE_SHORT:  # the subject of a sample's reason is its characteristic
         block = replace(block, reason=MaterialReason.INCOMPLETE, characteristic=block.subject, missing=(block.subject,))
     elif code == ReasonCode.SAMPLE_FAILED:
-        conceded_by = _sample_concession(block.subject, checks, excuses)
+        conceded_by = _sample_concession(block.subject, checks, marks_by_check)
         block = replace(
             block, reason=MaterialReason.SAMPLE_FAILED, characteristic=block.subject, conceded_by=conceded_by
         )
@@ -199,33 +201,33 @@ def _reason_blocks(reason: ReasonRow, spec: Spec | None, checks: Sequence[CheckR
         serials = [None]
     conceded = {}
     if reason["doubt"] in _OF_ONE_READING:
-        conceded = _unclear_concessions(checks, excuses)
+        conceded = _unclear_concessions(checks, marks_by_check)
     return [replace(block, serial=serial, conceded_by=block.conceded_by or conceded.get(serial)) for serial in serials]
 
 
-def _unclear_concessions(checks: Sequence[CheckRow], excuses: Excuses) -> dict[str | None, str | None]:
+def _unclear_concessions(checks: Sequence[CheckRow], marks_by_check: MarksByCheck) -> dict[str | None, str | None]:
     """By serial. Each unclear check also has its own block, so a concession frees no more than that check."""
     found: dict[str | None, str | None] = {}
     for check in checks:
-        marks = excuses.get((check["serial"], check["characteristic"], check["status"]), {})
+        marks = marks_by_check.get((check["serial"], check["characteristic"], check["status"]), {})
         if check["why"] in UNCLEAR_CHECKS and Mark.CONCEDED in marks:
             found[check["serial"]] = marks[Mark.CONCEDED]
     return found
 
 
-def _sample_concession(name: str, checks: Sequence[CheckRow], excuses: Excuses) -> str | None:
+def _sample_concession(name: str, checks: Sequence[CheckRow], marks_by_check: MarksByCheck) -> str | None:
     """A concession on failed pieces with no serial covers the whole lot. One on named pieces covers only those."""
     failed = [check["serial"] for check in checks if (check["characteristic"], check["status"]) == (name, Status.FAIL)]
     if None not in failed:
         return None
-    return excuses.get((None, name, Status.FAIL), {}).get(Mark.CONCEDED)
+    return marks_by_check.get((None, name, Status.FAIL), {}).get(Mark.CONCEDED)
 
 
-def _freed_block(freed: Freed, excuses: Excuses) -> Block:
+def _freed_block(freed: Freed, marks_by_check: MarksByCheck) -> Block:
     reading = freed.reading
     if reading is None:
         return Block(MaterialReason.VERDICT_CHANGED, "", subject="sample", change=freed.change)
-    conceded_by = excuses.get((reading.serial, reading.characteristic, Status.FAIL), {}).get(Mark.CONCEDED)
+    conceded_by = marks_by_check.get((reading.serial, reading.characteristic, Status.FAIL), {}).get(Mark.CONCEDED)
     return Block(
         MaterialReason.VERDICT_CHANGED,
         "",

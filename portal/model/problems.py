@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from portal.model.rows import Origin
@@ -31,6 +31,10 @@ class Problem:
     supplier: str | None = None
     lot: str | None = None
 
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> Problem:
+        return cls(**{**stored, "severity": Severity(stored["severity"])})
+
     @property
     def is_error(self) -> bool:
         return self.severity == Severity.ERROR
@@ -42,9 +46,7 @@ class Problem:
     @property
     def text(self) -> str:
         """The message, after its place if it has one."""
-        if not self.place:
-            return self.message
-        return f"{self.place}: {self.message}"
+        return place_prefix(self.file, self.sheet, self.row, self.column) + self.message
 
 
 @dataclass(frozen=True)
@@ -107,6 +109,12 @@ class Refused(Exception):
 def place(file: str | None, sheet: str | None = None, row: int | None = None, column: str | None = None) -> str:
     parts = (file, sheet and f"sheet {sheet}", row and f"row {row}", column and f"column {column}")
     return ", ".join(part for part in parts if part)
+
+
+def place_prefix(file: str | None, sheet: str | None, row: int | None, column: str | None) -> str:
+    """What stands before a message about that place."""
+    where = place(file, sheet, row, column)
+    return f"{where}: " if where else ""
 
 
 def any_refused(problems: Iterable[Problem]) -> bool:

@@ -35,3 +35,8 @@ class ReasonCode(StrEnum):
     BURNIN_FLAGS = "burnin-flags"
     BURNIN_CLEAR = "burnin-clear"
     NO_BURNIN = "no-burnin"
+
+
+def cpk_subject(characteristic: str) -> str:
+    """The `subject` of the reason that a characteristic's Cpk is too low."""
+    return f"cpk:{characteristic}"

@@ -13,7 +13,7 @@ from polars import col
 from portal.model import tables
 from portal.model.evidence import Doubt
 from portal.model.findings import Owner
-from portal.model.problems import place
+from portal.model.problems import place_prefix
 from portal.redact.evidence import OwnEvidence
 from portal.redact.redactor import PSEUDONYMS, Redactor
 
@@ -97,7 +97,7 @@ class Cutter:
         unclear = unclear.filter(col("file").is_not_null(), ~col("file").is_in(list(self._renamed)))
         found = {}
         for kind, what, fix, *cell in unclear.select("kind", "what", "fix", *tables.CELL).iter_rows():
-            found[place(*cell) + ":"] = f"In {_ELSEWHERE}:"
+            found[place_prefix(*cell)] = f"In {_ELSEWHERE}: "
             if kind in _QUOTE_UNREAD_TEXT:
                 found[what] = "A part could not be read."
                 found[fix] = "The buyer will say what is needed."

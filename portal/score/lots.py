@@ -98,7 +98,7 @@ def with_outcomes(
 ) -> pl.DataFrame:
     """A past rejection stays unless it is struck. Heat holds a lot only if it may be the supplier's fault."""
     not_struck = defects.filter(NOT_STRUCK)
-    of_unit = pl.col("serial").filter(pl.col("per").ne_missing("sample")).drop_nulls()
+    of_unit = pl.col("serial").filter(pl.col("per").ne_missing(Per.SAMPLE)).drop_nulls()
     lots = with_counts(
         lots,
         not_struck,

@@ -9,6 +9,7 @@ import polars as pl
 from portal.ledger.complaint import Complaint
 from portal.ledger.state import Ledger
 from portal.model.complaints import ComplaintOutcome, ComplaintSeverity, LineStatus, Mark
+from portal.model.statuses import Per
 from portal.model.tables import LOT, UNIT
 from portal.score.counting import with_counts
 from portal.score.defects import NOT_STRUCK
@@ -103,7 +104,7 @@ def _with_lot_failures(lots: pl.DataFrame, defects: pl.DataFrame, samples: pl.Da
     """A lot fails as a whole by a test of the whole lot, or by more failed pieces than its sampling plan accepts."""
     key = [*LOT, "characteristic"]
     no_serial = pl.col("serial").is_null()
-    sampled = pl.col("per").eq_missing("sample")
+    sampled = pl.col("per").eq_missing(Per.SAMPLE)
     of_whole_lot = defects.filter(NOT_STRUCK, no_serial, ~sampled).select(*LOT, "excused", today=_FAILS_TODAY)
 
     by_characteristic = (

@@ -50,28 +50,28 @@ def code_letter(lot_size: int, level: str = "II") -> str:
     return LEVELS[level][bisect_left(_LARGEST_LOTS, lot_size)]
 
 
-def letter_plan(letter: str, aql: float, severity: Inspection = Inspection.NORMAL) -> Plan:
+def letter_plan(letter: str, aql: float, inspection: Inspection = Inspection.NORMAL) -> Plan:
     """The plan that the table gives for a code letter, with its arrows followed."""
     if aql not in AQLS:
         raise ValueError(f"{aql:g} is not an AQL of MIL-STD-105E; use one of {', '.join(f'{a:g}' for a in AQLS)}")
-    accept_numbers = _ACCEPT[severity]
+    accept_numbers = _ACCEPT[inspection]
     column = AQLS.index(aql)
     start = _LETTERS.index(letter)
     table_rows = range(16)
-    if severity == Inspection.TIGHTENED:
+    if inspection == Inspection.TIGHTENED:
         table_rows = range(1, 17)  # that table has a row S, and no plan in row A
     rows_with_plan = [row for row in table_rows if row + column in accept_numbers]
     above = [row for row in rows_with_plan if row <= start]
     below = [row for row in rows_with_plan if row >= start]
-    arrow_points_up = severity == Inspection.NORMAL and start + column == 15
+    arrow_points_up = inspection == Inspection.NORMAL and start + column == 15
     row = above[-1] if above and (arrow_points_up or not below) else below[0]
     accept = accept_numbers[row + column]
     return Plan(_SIZES[row], accept, accept + 1)
 
 
-def aql_plan(lot_size: int, aql: float, level: str = "II", severity: Inspection = Inspection.NORMAL) -> Plan:
+def aql_plan(lot_size: int, aql: float, level: str = "II", inspection: Inspection = Inspection.NORMAL) -> Plan:
     """Where the table's sample is larger than the lot, the whole lot is tested, as the standard says."""
-    plan = letter_plan(code_letter(lot_size, level), aql, severity)
+    plan = letter_plan(code_letter(lot_size, level), aql, inspection)
     return Plan(min(plan.sample_size, lot_size), plan.accept, plan.reject)
 
 
@@ -85,32 +85,32 @@ def zero_acceptance_plan(lot_size: int | None, confidence: float, reliability: f
     return Plan(size, 0, 1)
 
 
-def _severities(accepted: Sequence[bool]) -> Iterator[Inspection]:
-    """The severity after each lot. Two rejects within five lots tighten it. Five accepts in a row make it normal."""
-    severity: Inspection = Inspection.NORMAL
+def _inspections(accepted: Sequence[bool]) -> Iterator[Inspection]:
+    """The inspection after each lot. Two rejects within five lots tighten it. Five accepts in a row make it normal."""
+    inspection: Inspection = Inspection.NORMAL
     recent: list[bool] = []
     for outcome in accepted:
         recent = [*recent, outcome][-_SWITCHING_LOTS:]
-        if severity == Inspection.NORMAL and recent.count(False) >= 2:
-            severity = Inspection.TIGHTENED
+        if inspection == Inspection.NORMAL and recent.count(False) >= 2:
+            inspection = Inspection.TIGHTENED
             recent = []
-        elif severity == Inspection.TIGHTENED and recent.count(True) == _SWITCHING_LOTS:
-            severity = Inspection.NORMAL
+        elif inspection == Inspection.TIGHTENED and recent.count(True) == _SWITCHING_LOTS:
+            inspection = Inspection.NORMAL
             recent = []
-        yield severity
+        yield inspection
 
 
-def severity_after(accepted: Sequence[bool]) -> Inspection:
-    """The severity for the next lot, given whether each earlier one was accepted."""
-    severities: list[Inspection] = [Inspection.NORMAL, *_severities(accepted)]
-    return severities[-1]
+def inspection_after(accepted: Sequence[bool]) -> Inspection:
+    """The inspection for the next lot, given whether each earlier one was accepted."""
+    inspections: list[Inspection] = [Inspection.NORMAL, *_inspections(accepted)]
+    return inspections[-1]
 
 
 def discontinued(accepted: Sequence[bool]) -> bool:
     """Whether five lots were rejected since inspection was last tightened. The standard then stops inspection."""
     failures = 0
-    for outcome, severity in zip(accepted, _severities(accepted), strict=True):
-        if severity == Inspection.NORMAL:
+    for outcome, inspection in zip(accepted, _inspections(accepted), strict=True):
+        if inspection == Inspection.NORMAL:
             failures = 0
         elif not outcome:
             failures += 1

@@ -12,7 +12,7 @@ from portal.model.rows import LotRow, rows_of
 from portal.model.spec import Sampling
 from portal.model.statuses import Inspection, RecordSource, Verdict
 from portal.model.tables import LOT
-from portal.stats.sampling import draw, severity_after
+from portal.stats.sampling import draw, inspection_after
 from portal.verdict.samples import switching_history
 from portal.workspace.contents import Workspace
 
@@ -35,8 +35,8 @@ class IncomingLot:
         """None stands for a plan that is not in the spec. Such a plan switches by the verdicts of whole lots."""
         return self.history if characteristic is None else self.sample_history[characteristic]
 
-    def severity_of(self, characteristic: str | None) -> Inspection:
-        return severity_after(self.history_of(characteristic))
+    def inspection_of(self, characteristic: str | None) -> Inspection:
+        return inspection_after(self.history_of(characteristic))
 
     def pull(self, size: int, seed: str = "") -> list[str]:
         """The draw does not depend on any result, so it stays the same once the re-tests are in."""

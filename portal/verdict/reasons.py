@@ -9,8 +9,8 @@ from dataclasses import dataclass, field, replace
 from portal.model.evidence import Unclear
 from portal.model.findings import Measure
 from portal.model.numbers import counted, figure, listed, quantity
-from portal.model.problems import place
-from portal.model.reasons import ReasonCode
+from portal.model.problems import place_prefix
+from portal.model.reasons import ReasonCode, cpk_subject
 from portal.model.rows import CheckRow, FindingRow, LotRow, recorded_units
 from portal.model.spec import Spec
 from portal.model.statuses import Per, RecordSource, Status, Verdict, WhyIncomplete
@@ -200,7 +200,12 @@ def low_capability(evidence: LotEvidence, spec: Spec) -> Iterator[Reason]:
             message = f"{title} has a Cpk of {cpk} over {found.readings:,} readings; required ≥ {figure(min_cpk)}."
             ask = "Ask the supplier how it will centre or narrow the process. Then release or return the lot."
             yield Reason(
-                ReasonCode.CPK_LOW, Verdict.HOLD, message, ask, whole_lot=True, subject=f"cpk:{found.characteristic}"
+                ReasonCode.CPK_LOW,
+                Verdict.HOLD,
+                message,
+                ask,
+                whole_lot=True,
+                subject=cpk_subject(found.characteristic),
             )
 
 
@@ -231,8 +236,7 @@ def unclear_evidence(doubts: Iterable[Unclear]) -> Iterator[Reason]:
         alike.setdefault((row.kind, row.file, row.column, row.against_supplier), []).append(row)
     for rows in alike.values():
         first = rows[0]
-        where = place(first.file, first.sheet, first.row, first.column)
-        message = f"{where}: {first.what}" if where else first.what
+        message = place_prefix(first.file, first.sheet, first.row, first.column) + first.what
         if len(rows) > 1:
             message += f" This file has the same problem in {counted(len(rows) - 1, 'more place')}."
         serials = sorted({row.serial for row in rows if row.serial})

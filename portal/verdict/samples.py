@@ -14,7 +14,7 @@ from portal.model.rows import LotRow, recorded_units
 from portal.model.spec import Sampling, Spec
 from portal.model.statuses import Inspection, Per, Status, Verdict
 from portal.model.tables import LOT
-from portal.stats.sampling import Plan, aql_plan, severity_after, zero_acceptance_plan
+from portal.stats.sampling import Plan, aql_plan, inspection_after, zero_acceptance_plan
 from portal.verdict.results import PlanInForce
 from portal.workspace.contents import Specs
 
@@ -77,7 +77,7 @@ def samples_of(lot: LotRow, spec: Spec, counts: Counts, history: History, tighte
             severity = Inspection.NORMAL
             if sampling.aql:
                 severity = (
-                    Inspection.TIGHTENED if tightened else severity_after(history[lot["supplier"], lot["part"], name])
+                    Inspection.TIGHTENED if tightened else inspection_after(history[lot["supplier"], lot["part"], name])
                 )
             tested, failed, at_first = counts.get((lot["supplier"], lot["lot"], name), (0, 0, 0))
             yield Sample(name, severity, _plan(sampling, max(size, tested, 1), severity), tested, failed, at_first)
@@ -104,7 +104,7 @@ def plans_in_force(lots: pl.DataFrame, samples: pl.DataFrame, specs: Specs) -> l
             continue
         for name, characteristic in spec.characteristics.items():
             if characteristic.sampling and characteristic.sampling.aql:
-                severity = severity_after(history[supplier, part, name])
+                severity = inspection_after(history[supplier, part, name])
                 found.append(PlanInForce(supplier, part, name, characteristic.sampling, severity))
     return found
 

@@ -9,10 +9,10 @@ from typing import Any
 from werkzeug.wrappers import Response
 
 from portal.assessment import Assessment
-from portal.commands.edits import text_of
-from portal.commands.filing import FileChange, check_texts
+from portal.commands.files.edits import text_of
+from portal.commands.files.filing import FileChange, check_texts
+from portal.commands.files.trial import Trial, try_change
 from portal.commands.lookup import invalid
-from portal.commands.trial import Trial, try_change
 from portal.model.problems import Problem, Refused
 from portal.workbench.desk import Done, desk, snapshot
 from portal.workbench.forms import digest, form

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from portal.commands.file_view import column_names
-from portal.commands.filing import FileKind
+from portal.commands.files.file_view import column_names
+from portal.commands.files.filing import FileKind
 from portal.render.kit.formats import sentence
 from portal.workspace.contents import Workspace
 

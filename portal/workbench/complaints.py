@@ -7,12 +7,13 @@ from collections.abc import Mapping, Sequence
 from flask import Blueprint, abort, url_for
 from werkzeug.wrappers import Response
 
-from portal.commands import attachments, complaints
-from portal.commands.claims import ClaimEdits
+from portal.commands import attachments
+from portal.commands.complaint import complaints
+from portal.commands.complaint.claims import ClaimEdits
+from portal.commands.complaint.opening.evidence import ComplaintOptions
+from portal.commands.complaint.replies import Reply, file_reply
+from portal.commands.decision.selections import serials_in
 from portal.commands.lookup import find_supplier, findings_of, invalid, specs_of
-from portal.commands.opening.evidence import ComplaintOptions
-from portal.commands.replies import Reply, file_reply
-from portal.commands.selections import serials_in
 from portal.complaints.results import Case
 from portal.ledger.complaint import Complaint
 from portal.ledger.wording import history

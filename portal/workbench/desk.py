@@ -15,7 +15,7 @@ from zoneinfo import ZoneInfo
 from flask import current_app, g
 
 from portal.assessment import Assessment, JudgedEvidence
-from portal.commands.decisions import Preview
+from portal.commands.decision.decisions import Preview
 from portal.ledger.entries import VerdictLog
 from portal.model.problems import Problem, Refused
 from portal.model.progress import Progress

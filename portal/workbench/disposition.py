@@ -10,8 +10,9 @@ from flask import Blueprint, redirect, url_for
 from werkzeug.wrappers import Response
 
 from portal.assessment import Assessment
-from portal.commands import decisions
-from portal.commands.decisions import Preview, Proposal
+from portal.commands.decision import decisions
+from portal.commands.decision.decisions import Preview, Proposal
+from portal.commands.decision.selections import by_lot, serials_in
 from portal.commands.lookup import (
     find_finding,
     find_lot,
@@ -21,7 +22,6 @@ from portal.commands.lookup import (
     lots_of_finding,
     specs_of,
 )
-from portal.commands.selections import by_lot, serials_in
 from portal.model.actions import ActionKind
 from portal.model.decisions import ANSWERS, DecisionAction
 from portal.model.material import Material, MaterialReason

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from flask import Blueprint, url_for
 from werkzeug.wrappers import Response
 
-from portal.commands.filing import FileChange, FileKind, folder_for, free_name
+from portal.commands.files.filing import FileChange, FileKind, folder_for, free_name
+from portal.commands.files.typed import Cell, Quantity, Test, retest_row, tests_of, workbook_of
 from portal.commands.lookup import invalid, specs_of
-from portal.commands.typed import Cell, Quantity, Test, retest_row, tests_of, workbook_of
 from portal.material.lookup import actions_about, status_of
 from portal.model.dialect import Dialect
 from portal.model.material import Material, MaterialReason

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from pathlib import Path
 
-from portal.commands.decisions import Proposal
-from portal.commands.opening.evidence import ComplaintOptions
+from portal.commands.complaint.opening.evidence import ComplaintOptions
+from portal.commands.decision.decisions import Proposal
 from portal.model.shell import command
 
 

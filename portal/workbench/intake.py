@@ -11,13 +11,13 @@ from flask import Blueprint, redirect, url_for
 from werkzeug.wrappers import Response
 
 from portal.assessment import Assessment
-from portal.commands import intake
-from portal.commands.file_view import encoding_samples, file_view, likely_kind
-from portal.commands.filing import FileChange, FileKind, known_suppliers, supplier_id
-from portal.commands.intake import Batch
+from portal.commands.files import intake
+from portal.commands.files.file_view import encoding_samples, file_view, likely_kind
+from portal.commands.files.filing import FileChange, FileKind, known_suppliers, supplier_id
+from portal.commands.files.intake import Batch
+from portal.commands.files.mapping import NO_EVIDENCE, MappingChoices
+from portal.commands.files.trial import Trial
 from portal.commands.lookup import invalid
-from portal.commands.mapping import NO_EVIDENCE, Told
-from portal.commands.trial import Trial
 from portal.model.dialect import Dialect
 from portal.model.evidence import Doubt
 from portal.model.numbers import listed
@@ -99,7 +99,7 @@ def _by_header(sent: Form, prefix: str) -> dict[str, str]:
     return {unquote(header): text for header, text in _typed_under(sent, prefix).items()}
 
 
-def _told(sent: Form, kind: FileKind) -> Told:
+def _mapping_choices(sent: Form, kind: FileKind) -> MappingChoices:
     meanings = _by_header(sent, "meaning:")
     if sent.text("other-header"):
         meanings[sent.needed("other-header")] = sent.needed("other-meaning", "That header is")
@@ -113,7 +113,7 @@ def _told(sent: Form, kind: FileKind) -> Told:
     for key, part in _typed_under(sent, "part:").items():
         supplier, _, number = key.partition(":")
         parts[unquote(supplier), unquote(number)] = part
-    return Told(
+    return MappingChoices(
         meanings=meanings,
         units=_by_header(sent, "unit:"),
         options={key: value for key, value in options.items() if value is not None},
@@ -129,7 +129,7 @@ def _told(sent: Form, kind: FileKind) -> Told:
 def _record() -> Done:
     workspace = snapshot().assessment.workspace
     batch = _batch(form())
-    change = intake.change_for(workspace, batch, _told(form(), batch.kind), desk().today())
+    change = intake.change_for(workspace, batch, _mapping_choices(form(), batch.kind), desk().today())
     require_seen(change)
     intake.refuse_copies(workspace, batch)
     if not change:
@@ -146,11 +146,11 @@ def _show(errors: Sequence[Problem] = ()) -> str:
     assessment = snapshot().assessment
     workspace = assessment.workspace
     change = FileChange()
-    told = Told()
+    mapping = MappingChoices()
     trial = None
     try:
-        told = _told(sent, batch.kind)
-        change = intake.change_for(workspace, batch, told, desk().today())
+        mapping = _mapping_choices(sent, batch.kind)
+        change = intake.change_for(workspace, batch, mapping, desk().today())
         intake.refuse_copies(workspace, batch)
         trial = trial_of(change, batch.files)
     except Refused as refusal:
@@ -162,7 +162,7 @@ def _show(errors: Sequence[Problem] = ()) -> str:
         listed([path.name for path in batch.files.values()], 3),
         errors,
         batch=batch,
-        told=told,
+        mapping=mapping,
         change=change,
         trial=trial,
         seen=digest(change),
@@ -171,15 +171,17 @@ def _show(errors: Sequence[Problem] = ()) -> str:
         choices=column_choices(batch.kind, workspace),
         no_evidence=NO_EVIDENCE,
         replaceable=intake.replaceable_files(workspace, batch),
-        namesakes=intake.namesakes(workspace, batch),
+        files_with_same_name=intake.files_with_same_name(workspace, batch),
         suppliers=known_suppliers(workspace),
         parts=sorted({part for part, _ in workspace.specs}),
         commands=_reading_commands(batch),
-        **_reading(batch, dialect, told, after, trial),
+        **_reading(batch, dialect, mapping, after, trial),
     )
 
 
-def _reading(batch: Batch, dialect: Dialect, told: Told, after: Assessment, trial: Trial | None) -> dict[str, object]:
+def _reading(
+    batch: Batch, dialect: Dialect, mapping: MappingChoices, after: Assessment, trial: Trial | None
+) -> dict[str, object]:
     """How the files are read, and what to ask about them. A question that was answered stays, to be corrected."""
     workspace = after.workspace
     views = [
@@ -189,8 +191,8 @@ def _reading(batch: Batch, dialect: Dialect, told: Told, after: Assessment, tria
     own_problems = [problem for problem in problems if problem.file in batch.files]
     codes = {problem.code for problem in own_problems}
     holds = intake.holds_of(workspace, batch)
-    vendors = [*told.suppliers, *(name for view in views for name in view.unknown_suppliers)]
-    parts = [*told.parts, *(pair for view in views for pair in view.unknown_parts)]
+    vendors = [*mapping.suppliers, *(name for view in views for name in view.unknown_suppliers)]
+    parts = [*mapping.parts, *(pair for view in views for pair in view.unknown_parts)]
     parts += intake.other_part_numbers(workspace, batch)
     asked = {
         "encoding": ENCODING_WRONG.name in codes,
@@ -209,7 +211,7 @@ def _reading(batch: Batch, dialect: Dialect, told: Told, after: Assessment, tria
         "likely_kind": None if batch.is_filed else likely_kind(first, batch.kind, workspace),
         "questions": questions,
         "encodings": encoding_samples(next(iter(garbled), first)) if "encoding" in questions else {},
-        "ignorable": list(dict.fromkeys([*told.ignored, *intake.ignorable_places(batch, holds)])),
+        "ignorable": list(dict.fromkeys([*mapping.ignored, *intake.ignorable_places(batch, holds)])),
         "held": holds.select(LOT).drop_nulls().unique(maintain_order=True).rows() if batch.is_filed else [],
         "unused": list(dict.fromkeys(header for view in views for header in view.unused)),
         "unknown_suppliers": list(dict.fromkeys(vendors)),

@@ -14,8 +14,8 @@ from markupsafe import Markup
 from werkzeug.local import LocalProxy
 from werkzeug.wrappers import Response
 
-from portal.commands.file_view import RowState
-from portal.commands.filing import FileKind
+from portal.commands.files.file_view import RowState
+from portal.commands.files.filing import FileKind
 from portal.ledger.wording import describe, money
 from portal.model.material import explained, headline
 from portal.model.problem_groups import problem_groups

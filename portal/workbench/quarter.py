@@ -10,12 +10,12 @@ import polars as pl
 from flask import Blueprint, abort, url_for
 from werkzeug.wrappers import Response
 
-from portal.commands import decisions
-from portal.commands.decisions import Proposal
-from portal.commands.dispute_form import record_dispute_form
-from portal.commands.filing import free_name
+from portal.commands.decision import decisions
+from portal.commands.decision.decisions import Proposal
+from portal.commands.decision.dispute_form import record_dispute_form
+from portal.commands.decision.selections import answers_to, waiting_disputes
+from portal.commands.files.filing import free_name
 from portal.commands.lookup import find_supplier, invalid
-from portal.commands.selections import answers_to, waiting_disputes
 from portal.model.decisions import ANSWERS, DecisionAction
 from portal.model.failures import FailureOwner
 from portal.model.numbers import counted, listed

@@ -9,7 +9,7 @@ from flask import redirect
 from werkzeug.wrappers import Response
 
 from portal.assessment import Assessment
-from portal.commands.filing import FileChange, apply_change
+from portal.commands.files.filing import FileChange, apply_change
 from portal.commands.lookup import invalid
 from portal.commands.verdicts import record_verdicts
 from portal.ledger.codes import REQUEST_INVALID

@@ -7,10 +7,10 @@ from functools import partial
 from flask import Blueprint, redirect, url_for
 from werkzeug.wrappers import Response
 
-from portal.commands.filing import FileChange, FileKind, free_name
+from portal.commands.files.filing import FileChange, FileKind, free_name
+from portal.commands.files.remounts import Slot, remount_rows
+from portal.commands.files.typed import workbook_of
 from portal.commands.lookup import invalid
-from portal.commands.remounts import Slot, remount_rows
-from portal.commands.typed import workbook_of
 from portal.model.actions import ActionKind
 from portal.model.dialect import Dialect
 from portal.model.rows import ActionPlace

@@ -12,8 +12,8 @@ from flask import Blueprint, url_for
 from werkzeug.wrappers import Response
 
 from portal.assessment import Assessment
-from portal.commands.edits import Edit, changed_texts, edited_texts, text_of
-from portal.commands.filing import FileChange, free_name, known_suppliers, profile_name, supplier_id
+from portal.commands.files.edits import Edit, changed_texts, edited_texts, text_of
+from portal.commands.files.filing import FileChange, free_name, known_suppliers, profile_name, supplier_id
 from portal.commands.lookup import invalid, pick
 from portal.model.problems import Problem, Refused
 from portal.model.shell import command

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from werkzeug.datastructures import FileStorage
 
-from portal.commands.filing import plain_name
+from portal.commands.files.filing import plain_name
 from portal.commands.lookup import invalid
 
 

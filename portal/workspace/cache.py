@@ -50,7 +50,7 @@ class Cache:
             index = json.loads(entry.read("index.json"))
             if index["key"] == digest_of((program_stamp(), inputs)):
                 frames = {table: _read(entry, table) for table in only or index["frames"]}
-                return frames, [Problem(**problem) for problem in index["problems"]]
+                return frames, [Problem.from_json(problem) for problem in index["problems"]]
         return None
 
     def put(self, name: str, inputs: object, result: Result) -> None:

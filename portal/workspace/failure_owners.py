@@ -63,10 +63,12 @@ _CHINESE = {
 _PATTERNS = {
     owner: re.compile(rf"\b(?:{'|'.join(phrases)})\b|{_CHINESE[owner]}") for owner, phrases in _PHRASES.items()
 }
+_ANALYSIS = "investigation|(?:failure )?analysis|root cause|fa|rca"
 # A ticket that is pending or in progress may only wait for a spare part. These say that its cause is still sought.
 _CAUSE_IS_SOUGHT = re.compile(
-    r"(?i)\b(?:under|in|pending|awaiting|waiting for)[\W_]+(?:investigation|(?:failure )?analysis|review|fa|rca)\b"
-    r"|\b(?:investigation|analysis|fa|rca)[\W_]+(?:pending|in progress|ongoing|open)\b|investigating"
+    rf"(?i)(?:^in|\b(?:still in|under|pending|awaiting|waiting for))[\W_]+(?:{_ANALYSIS}|review)\b"
+    rf"|\b(?:{_ANALYSIS})[\W_]+(?:pending|in progress|ongoing|open)\b"
+    r"|^(?:investigation|analysis)$|investigating|being (?:investigated|analy[sz]ed)"
     r"|\bin (?:prüfung|klärung|analyse)|待分析|分析中|[调調]查中"
 )
 _DENIAL = re.compile(r"\b(?:no|not|non|never|isn t|wasn t|ruled out|denied|rejected|nicht|keine?)\b|非|不是|排除")

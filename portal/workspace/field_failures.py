@@ -102,7 +102,7 @@ def _with_owners(intake: Intake, failures: pl.DataFrame, settings: Settings, sup
             owners_by_column["status"] = by_status
         if has_column or "status" in owners_by_column:
             owner = owners_by_column.get("owner") or agreed_owner(owners_by_column.values())
-        elif is_cause_sought(status):
+        elif by_status != FailureOwner.SUPPLIER and is_cause_sought(status):
             owner = FailureOwner.PENDING
         else:
             owner = FailureOwner.SUPPLIER  # a plain list of the supplier's failures

@@ -5,9 +5,9 @@ import pytest
 from PIL import Image
 
 from portal.commands.attachments import frozen_contents
-from portal.commands.complaints import amend, close, open_complaint, respond
-from portal.commands.decisions import Proposal, decide
-from portal.commands.opening.evidence import ComplaintOptions
+from portal.commands.complaint.complaints import amend, close, open_complaint, respond
+from portal.commands.complaint.opening.evidence import ComplaintOptions
+from portal.commands.decision.decisions import Proposal, decide
 from portal.ledger.state import read_ledger
 from portal.model.problems import Refused
 from portal.publish.complaint.views import complaint_views

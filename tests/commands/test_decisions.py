@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from portal.commands.decisions import Proposal, decide
+from portal.commands.decision.decisions import Proposal, decide
 from portal.ledger.marks import marks
 from portal.ledger.state import read_ledger
 from portal.model.problems import Refused

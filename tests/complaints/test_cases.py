@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from portal.commands.complaints import close, credit, open_complaint, reject, respond
-from portal.commands.opening.evidence import ComplaintOptions
+from portal.commands.complaint.complaints import close, credit, open_complaint, reject, respond
+from portal.commands.complaint.opening.evidence import ComplaintOptions
 from portal.complaints.cases import case_of
 from portal.complaints.debit_notes import debit_note
 from portal.complaints.due_dates import due_after

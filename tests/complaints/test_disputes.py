@@ -3,8 +3,8 @@ import datetime as dt
 import openpyxl
 import pytest
 
-from portal.commands.decisions import Proposal, decide
-from portal.commands.disputable import disputable
+from portal.commands.decision.decisions import Proposal, decide
+from portal.commands.decision.disputable import disputable
 from portal.model.problems import Refused
 from portal.render.forms.replies import dispute_form
 from tests.helpers.deliveries import RECEIPTS, factory, facts, later, runner

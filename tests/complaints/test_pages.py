@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from portal.commands.complaints import close, credit, open_complaint, respond
-from portal.commands.opening.evidence import ComplaintOptions
+from portal.commands.complaint.complaints import close, credit, open_complaint, respond
+from portal.commands.complaint.opening.evidence import ComplaintOptions
 from portal.publish.complaint.documents import complaint_jobs
 from portal.render.codes import PANGO_MISSING
 from portal.render.kit.audience import Audience

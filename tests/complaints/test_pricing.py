@@ -1,9 +1,9 @@
 import pytest
 
-from portal.commands.claims import ClaimEdits
-from portal.commands.complaints import amend, close, open_complaint
-from portal.commands.decisions import Proposal, decide
-from portal.commands.opening.evidence import ComplaintOptions
+from portal.commands.complaint.claims import ClaimEdits
+from portal.commands.complaint.complaints import amend, close, open_complaint
+from portal.commands.complaint.opening.evidence import ComplaintOptions
+from portal.commands.decision.decisions import Proposal, decide
 from portal.ledger.entries import HotPlate
 from portal.model.problems import Refused
 from tests.helpers.deliveries import RECEIPTS, SPEC, factory, facts, fleet

@@ -5,7 +5,7 @@ import json
 import shlex
 
 import portal
-from portal.commands.decisions import Proposal, decide
+from portal.commands.decision.decisions import Proposal, decide
 from portal.commands.verdicts import record_verdicts
 from tests.helpers.workspaces import write
 

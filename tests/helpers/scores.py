@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from hypothesis import strategies as st
 
 import portal
-from portal.commands import complaints, decisions
+from portal.commands.complaint import complaints
+from portal.commands.decision import decisions
 from portal.score.period import parse_period
 from portal.score.results.figures import MEASURES
 from tests.helpers.workspaces import SPEC, TODAY, write

@@ -16,8 +16,8 @@ from pathlib import Path
 
 import pytest
 
-from portal.commands import complaints
 from portal.commands.attachments import frozen_contents
+from portal.commands.complaint import complaints
 from portal.ledger import store
 from portal.ledger.entries import KINDS, Decision
 from portal.ledger.state import read_ledger
@@ -40,7 +40,7 @@ while True:
 """
 # Twenty processes that share their imports. They are forked before Polars has run.
 TWENTY = """
-import os, portal.commands.decisions, portal.pipeline
+import os, portal.commands.decision.decisions, portal.pipeline
 from portal.cli.main import app
 from portal.model.units import conversion
 conversion("mm", "um")

@@ -47,7 +47,7 @@ def test_the_example_format_reads_its_example():
     example, module = re.findall(r"```\w+\n(.*?) *```", section("Add a format"), re.DOTALL)
     names = {}
     exec(textwrap.dedent(module), names)
-    (sheet,) = names["read"](RawFile(f"{example}A103 gross leak\n".encode()))
+    (sheet,) = names["read"](RawFile(f"{example}A103 warped\n".encode()))
     rows = [[cell.text for cell in cells.values()] for _, cells in sheet_rows(sheet)]
-    assert rows[1:] == [["leak", "2.5e-8", "mbar*L/s", "A101"], ["leak", "4.0e-9", "mbar*L/s", "A102"]]
+    assert rows[1:] == [["flatness", "0.0415", "mm", "A101"], ["flatness", "0.0380", "mm", "A102"]]
     assert [part.row for part in sheet.parts] == [4]

@@ -3,7 +3,7 @@
 import pytest
 
 from portal.commands.attachments import frozen_contents
-from portal.commands.decisions import Proposal, preview
+from portal.commands.decision.decisions import Proposal, preview
 from portal.ledger import store
 from portal.ledger.entries import Decision, LotSnapshot
 from portal.model.problems import Refused

@@ -8,8 +8,8 @@ import pypdf
 import pytest
 from PIL import Image
 
-from portal.commands.complaints import open_complaint
-from portal.commands.opening.evidence import ComplaintOptions
+from portal.commands.complaint.complaints import open_complaint
+from portal.commands.complaint.opening.evidence import ComplaintOptions
 from portal.complaints.cases import balance_of
 from portal.ledger.complaint import Complaint
 from portal.ledger.state import read_ledger

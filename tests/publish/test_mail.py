@@ -3,7 +3,7 @@ import email.policy
 
 import pytest
 
-from portal.commands.complaints import open_complaint
+from portal.commands.complaint.complaints import open_complaint
 from portal.publish.complaint.mail import mail_draft
 from tests.helpers.deliveries import facts
 from tests.helpers.workspaces import HEADER, TODAY, one_lot

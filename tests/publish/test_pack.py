@@ -8,8 +8,8 @@ from types import SimpleNamespace
 import openpyxl
 import pytest
 
-from portal.commands.complaints import open_complaint
-from portal.commands.opening.evidence import ComplaintOptions
+from portal.commands.complaint.complaints import open_complaint
+from portal.commands.complaint.opening.evidence import ComplaintOptions
 from portal.ledger.state import read_ledger
 from portal.publish.complaint import documents as complaint
 from portal.publish.pack import pages as pack_pages

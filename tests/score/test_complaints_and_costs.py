@@ -1,6 +1,6 @@
 import pytest
 
-from portal.commands import complaints
+from portal.commands.complaint import complaints
 from tests.helpers.scores import RECORDS, Lot, complain, day, deliver, points, reckon, statement
 from tests.helpers.workspaces import SPEC, write
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from portal.commands import complaints
+from portal.commands.complaint import complaints
 from tests.helpers.scores import Lot, complain, day, decide, deliver, reckon, row
 from tests.helpers.workspaces import SPEC
 

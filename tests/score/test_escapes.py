@@ -1,6 +1,6 @@
 import pytest
 
-from portal.commands import complaints
+from portal.commands.complaint import complaints
 from tests.helpers.scores import Lot, assess, burn_in, complain, day, deliver, points, reckon, row, statement
 from tests.helpers.workspaces import SPEC
 

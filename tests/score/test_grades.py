@@ -2,7 +2,7 @@
 
 import pytest
 
-from portal.commands import complaints
+from portal.commands.complaint import complaints
 from tests.helpers.scores import Lot, assess, burn_in, complain, day, decide, deliver, points, row, statement
 from tests.helpers.workspaces import SPEC, write
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from portal.commands.decisions import Proposal, decide
+from portal.commands.decision.decisions import Proposal, decide
 from portal.pipeline import assess_workspace
 from portal.score.period import parse_period
 from tests.helpers.scores import UNRECORDED, Lot, assess, burn_in, day, deliver, policies, statement

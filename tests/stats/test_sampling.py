@@ -8,8 +8,8 @@ from portal.stats.sampling import (
     code_letter,
     discontinued,
     draw,
+    inspection_after,
     letter_plan,
-    severity_after,
     zero_acceptance_plan,
 )
 
@@ -71,7 +71,7 @@ def history(text):
     ],
 )
 def test_switching(lots, severity):
-    assert severity_after(history(lots)) == severity
+    assert inspection_after(history(lots)) == severity
 
 
 @pytest.mark.parametrize(

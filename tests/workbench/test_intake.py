@@ -2,7 +2,7 @@ import tomllib
 
 import pytest
 
-from portal.commands.edits import Edit, edited_texts
+from portal.commands.files.edits import Edit, edited_texts
 from tests.helpers.workbench import Visitor
 from tests.helpers.workspaces import HEADER, RECEIPTS, SPEC, verdicts, write
 

@@ -73,10 +73,12 @@ def test_a_failure_whose_cause_is_still_sought_is_not_the_suppliers_yet(tmp_path
         A,2026-09-20,leak,Under investigation
         A,2026-09-21,leak,FA in progress
         A,2026-09-22,leak,分析中
-        A,2026-09-23,leak,Awaiting spare part
-        A,2026-09-24,leak,Analysis complete
+        A,2026-09-23,leak,Root cause pending
+        A,2026-09-24,leak,Awaiting spare part
+        A,2026-09-25,leak,Analysis complete
+        A,2026-09-26,leak,Closed - confirmed in FA
     """
-    assert assessed(tmp_path, {"field/a.csv": tickets}) == (["pending"] * 3 + ["supplier"] * 2, [])
+    assert assessed(tmp_path, {"field/a.csv": tickets}) == (["pending"] * 4 + ["supplier"] * 3, [])
 
 
 def test_a_status_counts_only_where_it_clears_the_supplier(tmp_path):

@@ -62,7 +62,7 @@ def amend(
       portal complaint amend SCAR-0001 --add Freight=120 --units 2=40 --drop 3
       portal complaint amend SCAR-0001 --due 2026-11-30 --rma RMA-1182
     """
-    from portal.commands import complaints
+    from portal.commands.complaint import complaints
 
     now = today(ctx, as_of)
     edits = complaints.ClaimEdits(
@@ -107,7 +107,7 @@ def credit(
 
     Example: portal complaint credit SCAR-0001 200 --reference CN-77
     """
-    from portal.commands import complaints
+    from portal.commands.complaint import complaints
 
     if not re.fullmatch(AMOUNT, amount, re.ASCII):
         raise unreadable(amount, "AMOUNT", "1200.50")

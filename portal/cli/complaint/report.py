@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 def report_change(
     ctx: typer.Context, complaint: Complaint, now: dt.date, as_json: bool, *, claim: bool = False, create: bool = False
 ) -> None:
-    from portal.commands.complaints import balance_problems
+    from portal.commands.complaint.complaints import balance_problems
     from portal.publish.complaint.documents import refresh_documents
 
     files, problems = refresh_documents(folder(ctx), complaint.number, create=create)

@@ -52,8 +52,8 @@ def open_(
       portal complaint open altura L2402
       portal complaint open altura --defect "braze alloy changed without notice" --severity major
     """
-    from portal.commands.complaints import open_complaint
-    from portal.commands.opening.evidence import ComplaintOptions
+    from portal.commands.complaint.complaints import open_complaint
+    from portal.commands.complaint.opening.evidence import ComplaintOptions
     from portal.publish.complaint.documents import write_first_documents
     from portal.workspace.outputs import Writer
 
@@ -111,7 +111,7 @@ def respond(
       portal complaint respond SCAR-0001 SCAR-0001-8D.xlsx
       portal complaint respond SCAR-0001 their-report.pdf --complete
     """
-    from portal.commands.replies import Reply, file_reply
+    from portal.commands.complaint.replies import Reply, file_reply
 
     now = today(ctx, as_of)
     reply = Reply(now, day(received), day(contained), day(fixed), agreed, complete, objection, note, who(by))
@@ -135,7 +135,7 @@ def reject(
 
     Example: portal complaint reject SCAR-0001 --why "Operator error is no root cause"
     """
-    from portal.commands import complaints
+    from portal.commands.complaint import complaints
 
     assessment = assessed_with_ledger(ctx, as_of, as_json)
     with refusals(as_json):
@@ -184,7 +184,7 @@ def close(
 
     Example: portal complaint close SCAR-0001 --outcome upheld --agreed 360
     """
-    from portal.commands import complaints
+    from portal.commands.complaint import complaints
 
     now = today(ctx, as_of)
     with refusals(as_json):

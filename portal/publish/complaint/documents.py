@@ -10,8 +10,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
 from portal.assessment import Assessment
-from portal.commands import complaints
 from portal.commands.attachments import frozen_contents
+from portal.commands.complaint import complaints
 from portal.commands.lookup import invalid, root_of
 from portal.complaints.cases import case_of
 from portal.complaints.codes import DOCUMENTS_OUTDATED

@@ -9,7 +9,7 @@ import polars as pl
 
 from portal.assessment import Assessment
 from portal.commands.attachments import frozen_contents
-from portal.commands.hosts import real_names
+from portal.commands.complaint.hosts import real_names
 from portal.complaints.cases import balance_of, payment_due
 from portal.complaints.debit_notes import debit_note
 from portal.ledger.complaint import Complaint

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from portal.assessment import Assessment
-from portal.commands.disputable import disputable
+from portal.commands.decision.disputable import disputable
 from portal.model.problems import Problem
 from portal.model.progress import Progress
 from portal.publish.complaint.documents import complaint_jobs

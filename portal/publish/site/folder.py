@@ -78,7 +78,7 @@ class SiteFolder:
         self._cache = cache
         saved: dict[str, Any] = _load_checked(cache / STATE) or {"files": {}, "inputs": None, "problems": []}
         files = {name: Written(**entry) for name, entry in saved["files"].items()}
-        self.state = BuildState(files, saved["inputs"], [Problem(**problem) for problem in saved["problems"]])
+        self.state = BuildState(files, saved["inputs"], [Problem.from_json(problem) for problem in saved["problems"]])
         self.failures: list[Problem] = []
         """The files that this build could not write or remove."""
         self._manifest: dict[str, str | None] | None = (_load_checked(path / MANIFEST) or {}).get("files")

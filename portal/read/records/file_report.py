@@ -37,7 +37,7 @@ class Entry:
         return {"status": "not-understood", **fields, "lots": self.lots, "fix": self.part.fix}
 
 
-def account_for(found: RecordFile, known: SpecHeaders) -> list[Entry]:
+def reported_parts(found: RecordFile, known: SpecHeaders) -> list[Entry]:
     """Only this file's lots and serials are looked for. In a workspace, those of other files count too."""
     shipped = found.records.filter(col("shipped").fill_null(True))
     index = LotIndex(found.records["lot"].unique().to_list(), shipped, found.records)

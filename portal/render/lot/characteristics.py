@@ -11,6 +11,7 @@ import polars as pl
 from polars import col
 
 from portal.model.numbers import counted, figure, listed
+from portal.model.reasons import cpk_subject
 from portal.model.rows import rows_of
 from portal.model.spec import Characteristic, Range
 from portal.model.statuses import Per, RecordSource, Status, Verdict
@@ -100,7 +101,7 @@ class CharacteristicTable:
     def _line(self, name: str, characteristic: Characteristic) -> Line:
         view = self.readings.view
         status, remark = self._result(name, characteristic)
-        has_low_cpk = f"cpk:{name}" in view.low_cpk
+        has_low_cpk = cpk_subject(name) in view.low_cpk
         if has_low_cpk and status == Status.PASS:
             status = Verdict.HOLD
             remark = "Cpk too low"

@@ -94,7 +94,7 @@ def lot_views(assessment: Assessment, audience: Audience = BUYER) -> dict[Key, L
     if internal:
         fleet = assessment.fleet.baselines
     units = _frames_by_lot(assessment.units)
-    attempts = _frames_by_lot(assessment.attempts_with_standing.drop("record"))
+    attempts = _frames_by_lot(assessment.attempts_with_counts_as.drop("record"))
     checks = _frames_by_lot(assessment.checks.filter("shipped", (col("status") != Status.PASS) | col("marginal")))
     gpus = _frames_by_lot(_explained_gpus(assessment, internal))
     deliveries = workspace.receipts.drop_nulls("received").select(*LOT, "received", "quantity", "po", "kind")

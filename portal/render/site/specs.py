@@ -131,7 +131,7 @@ def _aspects(spec: Spec, name: str) -> dict[str, str | None]:
 def _how_often(characteristic: Characteristic) -> str:
     plan = characteristic.sampling
     if plan is None:
-        return f"every {characteristic.per}"
+        return f"every\u00a0{characteristic.per}"
     if plan.confidence and plan.reliability:
         return f"a sample, for {100 * plan.reliability:g}% reliability at {100 * plan.confidence:g}% confidence"
     return f"a sample, AQL {plan.aql:g} at level {plan.level}"

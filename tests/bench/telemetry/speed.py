@@ -10,6 +10,7 @@ fleet and the slow baselines. The exit status is 1 if a target is missed.
 
 import argparse
 import compileall
+import contextlib
 import json
 import os
 import platform
@@ -17,9 +18,12 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from pathlib import Path
 from typing import NamedTuple
+
+import psutil
 
 HERE = Path(__file__).parent
 SAMPLES_A_HOST = 8 * 4800
@@ -33,20 +37,32 @@ class Cost(NamedTuple):
     median: float
 
 
+def note_peaks_of_workers(pid, peaks):
+    """The system reports the peak of the largest process only, so each worker's own is looked up while it runs."""
+    with contextlib.suppress(psutil.Error):
+        parent = psutil.Process(pid)
+        while parent.status() != psutil.STATUS_ZOMBIE:
+            for worker in parent.children():
+                with contextlib.suppress(psutil.Error):
+                    peaks[worker.pid] = max(peaks.get(worker.pid, 0), worker.memory_info().rss)
+            time.sleep(0.2)
+
+
 def cost(command):
     # This process imports nothing large: a child's peak memory starts from its parent's.
     with tempfile.TemporaryFile() as output:
         began = time.perf_counter()
         process = subprocess.Popen([sys.executable, *map(str, command)], stdout=output, stderr=subprocess.DEVNULL)
+        peaks = {}
+        threading.Thread(target=note_peaks_of_workers, args=(process.pid, peaks), daemon=True).start()
         _, status, usage = os.wait4(process.pid, 0)
         wall, process.returncode = time.perf_counter() - began, os.waitstatus_to_exitcode(status)
         if process.returncode not in (0, 3):
             sys.exit(f"{command} ended with status {process.returncode}")
         output.seek(0)
         median = json.load(output)["fleet"]["median_mk_per_w"]
-    return Cost(
-        wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6, median
-    )
+    own_peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    return Cost(wall, usage.ru_utime + usage.ru_stime, (own_peak + sum(peaks.values())) / 1e6, median)
 
 
 def in_turns(commands, repeat):

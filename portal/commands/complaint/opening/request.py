@@ -8,10 +8,10 @@ from collections.abc import Iterator, Sequence
 import polars as pl
 
 from portal.assessment import Assessment
-from portal.commands.claims import draft_claim, new_line
+from portal.commands.complaint.claims import draft_claim, new_line
+from portal.commands.complaint.opening import wording
+from portal.commands.complaint.opening.evidence import ComplaintOptions, Evidence
 from portal.commands.lookup import invalid, pick
-from portal.commands.opening import wording
-from portal.commands.opening.evidence import ComplaintOptions, Evidence
 from portal.complaints.due_dates import due_after
 from portal.ledger.codes import COMPLAINT_DUPLICATE, COMPLAINT_REPEAT, COMPLAINT_UNREAD
 from portal.ledger.complaint import LUMP_SUM, Complaint

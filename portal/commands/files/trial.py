@@ -12,7 +12,7 @@ import polars as pl
 from polars import col
 
 from portal.assessment import Assessment
-from portal.commands.filing import FileChange, check_texts
+from portal.commands.files.filing import FileChange, check_texts
 from portal.commands.lookup import root_of
 from portal.ledger.entries import VerdictLog
 from portal.ledger.state import Ledger

@@ -9,7 +9,7 @@ from typing import TypedDict
 
 from portal.assessment import Assessment
 from portal.commands.attachments import read_attachment
-from portal.commands.decisions import Proposal, checked_decision, decide
+from portal.commands.decision.decisions import Proposal, checked_decision, decide
 from portal.commands.lookup import find_supplier, invalid
 from portal.complaints.codes import DISPUTE_ROW_SKIPPED
 from portal.ledger.codes import FORM_REFUSED

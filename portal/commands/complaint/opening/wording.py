@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from portal.commands.opening.evidence import Evidence
+from portal.commands.complaint.opening.evidence import Evidence
 from portal.ledger.entries import HotPlate, Line
 from portal.model.complaints import ComplaintSeverity, LineStatus
 from portal.model.findings import Cause

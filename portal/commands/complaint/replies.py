@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NoReturn
 
-from portal.commands import complaints
 from portal.commands.attachments import read_attachment
+from portal.commands.complaint import complaints
+from portal.commands.complaint.reply_form import NUMBER, Cell, UnclearAnswer, form_cells, read_amount, read_day
 from portal.commands.lookup import invalid
-from portal.commands.reply_form import NUMBER, Cell, UnclearAnswer, form_cells, read_amount, read_day
 from portal.complaints.codes import ANSWER_UNCHANGED
 from portal.ledger.codes import ANSWER_UNREAD, FORM_REFUSED, REPORT_FILED
 from portal.ledger.complaint import Complaint

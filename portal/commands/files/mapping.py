@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from portal.commands.edits import Edit, text_of
-from portal.commands.filing import FileKind, profile_name, supplier_id
+from portal.commands.files.edits import Edit, text_of
+from portal.commands.files.filing import FileKind, profile_name, supplier_id
 from portal.commands.lookup import invalid
 from portal.model.dialect import Dialect
 from portal.model.name_keys import header_key
@@ -57,7 +57,7 @@ class ReadingSettings:
 
 
 @dataclass(frozen=True)
-class Told:
+class MappingChoices:
     """What a person has said of the files."""
 
     meanings: Mapping[str, str] = field(default_factory=dict)
@@ -93,16 +93,23 @@ def meanings_of_earlier_runs(workspace: Workspace, headings: Sequence[Heading]) 
 
 
 def edits_for(
-    workspace: Workspace, settings: ReadingSettings, present: Dialect, told: Told, headings: Sequence[Heading]
+    workspace: Workspace,
+    settings: ReadingSettings,
+    present: Dialect,
+    mapping: MappingChoices,
+    headings: Sequence[Heading],
 ) -> list[Edit]:
     """`headings` are those of the files that the person looks at."""
     return [
-        *(settings.edit(key, value=value) for key, value in told.options.items()),
-        *(settings.edit("ignore", value=entry, append=True) for entry in told.ignored),
-        *(settings.edit("inlet", value=name, append=True) for name in told.inlets),
-        *_column_edits(settings, present, told.meanings, headings),
-        *(settings.edit("units", told.meanings.get(header, header), value=unit) for header, unit in told.units.items()),
-        *_name_edits(workspace, told),
+        *(settings.edit(key, value=value) for key, value in mapping.options.items()),
+        *(settings.edit("ignore", value=entry, append=True) for entry in mapping.ignored),
+        *(settings.edit("inlet", value=name, append=True) for name in mapping.inlets),
+        *_column_edits(settings, present, mapping.meanings, headings),
+        *(
+            settings.edit("units", mapping.meanings.get(header, header), value=unit)
+            for header, unit in mapping.units.items()
+        ),
+        *_name_edits(workspace, mapping),
     ]
 
 
@@ -130,9 +137,9 @@ def _column_edits(
             yield settings.edit("columns", name, value=headers if headers[1:] else next(iter(headers), None))
 
 
-def _name_edits(workspace: Workspace, told: Told) -> Iterator[Edit]:
-    for written, meant in told.suppliers.items():
+def _name_edits(workspace: Workspace, mapping: MappingChoices) -> Iterator[Edit]:
+    for written, meant in mapping.suppliers.items():
         yield Edit(profile_name(supplier_id(workspace, meant)), ("ids",), written, append=True)
-    for (written, number), part in told.parts.items():
-        supplier = supplier_id(workspace, told.suppliers.get(written, written))
+    for (written, number), part in mapping.parts.items():
+        supplier = supplier_id(workspace, mapping.suppliers.get(written, written))
         yield Edit(profile_name(supplier), ("parts", number), part)

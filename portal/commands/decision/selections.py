@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from portal.assessment import Assessment
-from portal.commands.decisions import Proposal
+from portal.commands.decision.decisions import Proposal
 from portal.commands.lookup import invalid
 from portal.ledger.entries import Decision
 from portal.ledger.marks import latest_disputes

@@ -11,12 +11,12 @@ from pathlib import Path, PurePosixPath
 import polars as pl
 from polars import col
 
-from portal.commands.edits import edited_texts
-from portal.commands.file_view import file_view, serials_without_lot
-from portal.commands.filing import FileChange, FileKind, folder_for, free_name, plain_name, superseded_name
+from portal.commands.files.edits import edited_texts
+from portal.commands.files.file_view import file_view, serials_without_lot
+from portal.commands.files.filing import FileChange, FileKind, folder_for, free_name, plain_name, superseded_name
+from portal.commands.files.mapping import MappingChoices, ReadingSettings, edits_for, meanings_of_earlier_runs
+from portal.commands.files.typed import workbook_of
 from portal.commands.lookup import invalid
-from portal.commands.mapping import ReadingSettings, Told, edits_for, meanings_of_earlier_runs
-from portal.commands.typed import workbook_of
 from portal.model.dialect import Dialect
 from portal.model.evidence import Doubt
 from portal.model.problems import place
@@ -73,19 +73,19 @@ def filed_batch(root: Path, workspace: Workspace, name: str) -> Batch:
     return Batch(root, FileKind(folders[0]), filed[name], "/".join(folders[:2]), {name: root / name}, is_filed=True)
 
 
-def change_for(workspace: Workspace, batch: Batch, told: Told, today: dt.date) -> FileChange:
+def change_for(workspace: Workspace, batch: Batch, mapping: MappingChoices, today: dt.date) -> FileChange:
     """Raises Refused."""
     present = batch.settings.dialect(batch.root, {})
     is_new_log = batch.kind is FileKind.BURNIN and not batch.is_filed
-    headings = _headings(workspace, batch, present) if told.meanings or is_new_log else []
+    headings = _headings(workspace, batch, present) if mapping.meanings or is_new_log else []
     if is_new_log:
-        told = _with_earlier_meanings(workspace, told, headings)
-    edits = edits_for(workspace, batch.settings, present, told, headings)
+        mapping = _with_earlier_meanings(workspace, mapping, headings)
+    edits = edits_for(workspace, batch.settings, present, mapping, headings)
     texts = edited_texts(batch.root, edits)
-    superseded = [name for name in replaceable_files(workspace, batch) if name in told.superseded]
+    superseded = [name for name in replaceable_files(workspace, batch) if name in mapping.superseded]
     return FileChange(
         new={} if batch.is_filed else batch.files,
-        made=_lot_list(workspace, batch, texts, told.lot, today) if told.lot else {},
+        made=_lot_list(workspace, batch, texts, mapping.lot, today) if mapping.lot else {},
         texts=texts,
         moves={name: superseded_name(batch.root, name) for name in superseded},
     )
@@ -96,10 +96,12 @@ def _headings(workspace: Workspace, batch: Batch, dialect: Dialect) -> list[Head
     return [heading for view in views for heading in view.headings]
 
 
-def _with_earlier_meanings(workspace: Workspace, told: Told, headings: Sequence[Heading]) -> Told:
+def _with_earlier_meanings(
+    workspace: Workspace, mapping: MappingChoices, headings: Sequence[Heading]
+) -> MappingChoices:
     earlier = meanings_of_earlier_runs(workspace, headings)
-    untold = {header: name for header, name in earlier.items() if name not in told.meanings.values()}
-    return replace(told, meanings={**untold, **told.meanings})
+    inherited = {header: name for header, name in earlier.items() if name not in mapping.meanings.values()}
+    return replace(mapping, meanings={**inherited, **mapping.meanings})
 
 
 def _lot_list(workspace: Workspace, batch: Batch, texts: dict[str, str], lot: str, today: dt.date) -> dict[str, bytes]:
@@ -125,7 +127,7 @@ def replaceable_files(workspace: Workspace, batch: Batch) -> list[str]:
     return [name for name in current if PurePosixPath(name).parent == PurePosixPath(batch.folder)]
 
 
-def namesakes(workspace: Workspace, batch: Batch) -> list[str]:
+def files_with_same_name(workspace: Workspace, batch: Batch) -> list[str]:
     """The filed files that have the name of a new one, and so are likely to be corrected by it."""
     if batch.is_filed:
         return []

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from portal.assessment import Assessment
 from portal.commands import attachments
-from portal.commands.claims import ClaimEdits, checked_amount, edited_claim
+from portal.commands.complaint.claims import ClaimEdits, checked_amount, edited_claim
+from portal.commands.complaint.opening.evidence import ComplaintOptions, gather_evidence
+from portal.commands.complaint.opening.request import check_not_before, currency_code, draft_request
 from portal.commands.lookup import find_supplier, invalid, root_of
-from portal.commands.opening.evidence import ComplaintOptions, gather_evidence
-from portal.commands.opening.request import check_not_before, currency_code, draft_request
 from portal.complaints.cases import balance_of, case_of
 from portal.complaints.codes import CLAIM_OVERPAID, CLAIM_WAIVED
 from portal.complaints.due_dates import due_after

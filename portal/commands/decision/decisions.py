@@ -11,8 +11,8 @@ import polars as pl
 
 from portal.assessment import Assessment
 from portal.commands.attachments import read_attachment
-from portal.commands.deciding import concessions, dispositions
-from portal.commands.deciding.disputes import Disputed, with_disputed_items
+from portal.commands.decision import concessions, dispositions
+from portal.commands.decision.disputes import Disputed, with_disputed_items
 from portal.commands.lookup import (
     find_characteristics,
     find_lot,

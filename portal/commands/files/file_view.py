@@ -15,7 +15,7 @@ import polars as pl
 import webencodings
 from polars import col
 
-from portal.commands.filing import FileKind
+from portal.commands.files.filing import FileKind
 from portal.model.dialect import Dialect
 from portal.model.evidence import NO_HEADER, FilePart, Harmless
 from portal.model.name_keys import loose_key
@@ -32,7 +32,7 @@ from portal.read.receipts import columns as receipt_columns
 from portal.read.receipts.headings import resolve_headings
 from portal.read.records.fields import EVIDENCE_FIELDS
 from portal.read.records.file import read_records
-from portal.read.records.file_report import account_for
+from portal.read.records.file_report import reported_parts
 from portal.read.telemetry.headers import Role, meaning_of
 from portal.workspace.contents import Workspace
 from portal.workspace.defect_log import DEFECT_COLUMNS
@@ -56,7 +56,7 @@ _COLUMNS = {
     FileKind.LOOP: FILTER_LOG_COLUMNS,
     FileKind.DEFECTS: DEFECT_COLUMNS,
 }
-_TELLING_COLUMNS = {
+_IDENTIFYING_COLUMNS = {
     FileKind.RECEIPTS: {"supplier", "quantity", "received"},
     FileKind.INVENTORY: {"host", "slot"},
 }
@@ -111,7 +111,7 @@ class FileView:
 
 
 @dataclass
-class _Account:
+class _ReadReport:
     """What a reader says of a file."""
 
     heading_of: Callable[[str], Heading]
@@ -136,9 +136,9 @@ def likely_kind(path: Path, kind: FileKind, workspace: Workspace) -> FileKind | 
     """Where a file that was brought as a supplier's report has the columns of one of the buyer's own tables."""
     if kind is not FileKind.RECORDS or path.stat().st_size > MAX_BYTES_TO_TRY:
         return None
-    for other, needed in _TELLING_COLUMNS.items():
-        account = _account_of_table(path, path.name, other, Dialect(), workspace)
-        if needed <= {heading.field for heading in account.headings.values()}:
+    for other, needed in _IDENTIFYING_COLUMNS.items():
+        report = _report_of_table(path, path.name, other, Dialect(), workspace)
+        if needed <= {heading.field for heading in report.headings.values()}:
             return other
     return None
 
@@ -168,23 +168,23 @@ def file_view(
 ) -> FileView:
     """`problems` are the assessment's. A file that is refused still shows its grid, if it has one."""
     if kind is FileKind.BURNIN:
-        account = _account_of_log(dialect)
+        report = _report_of_log(dialect)
     elif kind in _COLUMNS:
-        account = _account_of_table(path, name, kind, dialect, workspace)
+        report = _report_of_table(path, name, kind, dialect, workspace)
     else:
-        account = _account_of_records(path, name, dialect, workspace)
+        report = _report_of_records(path, name, dialect, workspace)
     notes: dict[RowKey, tuple[RowState, str]] = {}
-    for part in account.parts:
+    for part in report.parts:
         if part.row and not part.column:
             notes[part.sheet, part.row] = (_state_of(part), part.what)
     for problem in problems:
         if problem.file == name and problem.row and problem.is_error:
             notes[problem.sheet, problem.row] = (RowState.UNCLEAR, problem.message)
-    grids = [_grid(sheet, cells, account, notes) for sheet, cells in _sheets(path, kind, dialect)]
+    grids = [_grid(sheet, cells, report, notes) for sheet, cells in _sheets(path, kind, dialect)]
     placed = {heading.written for grid in grids for heading in grid.headings if heading}
-    others = [heading for written, heading in account.headings.items() if written not in placed]
+    others = [heading for written, heading in report.headings.items() if written not in placed]
     others.sort(key=lambda heading: heading.recognised)
-    return FileView(name, grids, others[:MAX_COLUMNS], account.parts, *_unknown_names(account.bought, workspace))
+    return FileView(name, grids, others[:MAX_COLUMNS], report.parts, *_unknown_names(report.bought, workspace))
 
 
 def _state_of(part: FilePart) -> RowState:
@@ -193,54 +193,54 @@ def _state_of(part: FilePart) -> RowState:
     return RowState.SKIPPED if isinstance(part.rule, Harmless) else RowState.UNCLEAR
 
 
-def _account_of_records(path: Path, name: str, dialect: Dialect, workspace: Workspace) -> _Account:
+def _report_of_records(path: Path, name: str, dialect: Dialect, workspace: Workspace) -> _ReadReport:
     known, _ = spec_hints(list(workspace.specs.values()))
-    account = _Account(vocabulary_of(RECORD_FIELDS | EVIDENCE_FIELDS, dialect, known))
+    report = _ReadReport(vocabulary_of(RECORD_FIELDS | EVIDENCE_FIELDS, dialect, known))
     try:
         found = read_records(path, name, dialect, timezone=workspace.settings.timezone, known=known)
     except Refused:
-        return account
+        return report
     for table in found.tables:
-        account.header_rows.setdefault(table.sheet, None if table.layout == "turned" else table.row)
-        account.headings |= {h.written: h for h in table.headings if h.written and not h.written.startswith(NO_HEADER)}
+        report.header_rows.setdefault(table.sheet, None if table.layout == "turned" else table.row)
+        report.headings |= {h.written: h for h in table.headings if h.written and not h.written.startswith(NO_HEADER)}
     for test in found.records["test"].drop_nulls().unique(maintain_order=True).head(MAX_COLUMNS):
-        account.headings.setdefault(test, account.heading_of(test))
-    account.read = {
+        report.headings.setdefault(test, report.heading_of(test))
+    report.read = {
         *found.records.select("sheet", "row").rows(),
         *found.readings.select("sheet", "row").unique().rows(),
     }
-    account.parts = [entry.part for entry in account_for(found, known)]
-    return account
+    report.parts = [entry.part for entry in reported_parts(found, known)]
+    return report
 
 
-def _account_of_table(path: Path, name: str, kind: FileKind, dialect: Dialect, workspace: Workspace) -> _Account:
+def _report_of_table(path: Path, name: str, kind: FileKind, dialect: Dialect, workspace: Workspace) -> _ReadReport:
     columns = _COLUMNS[kind]
     reader = TableReader(name, columns, dialect, workspace.settings.timezone)
-    account = _Account(reader.vocabulary)
+    report = _ReadReport(reader.vocabulary)
     try:
         tables = reader.find_tables(path, [column.name for column in columns if column.needed])
     except Refused:
-        return account
+        return report
     for table in tables:
         if kind is FileKind.RECEIPTS:
             resolve_headings(table, reader.vocabulary)
             named = [reader.values(table, column) for column in columns if column.name in ("supplier", "part")]
-            account.bought += pl.DataFrame(named).drop_nulls().unique(maintain_order=True).rows()
-        account.header_rows.setdefault(table.sheet.name, table.line)
-        account.headings |= {h.written: h for h in table.headings.values() if not h.written.startswith(NO_HEADER)}
-        account.read |= {(table.sheet.name, row) for row in reader.lines(table)}
-        account.parts += table.parts
-    return account
+            report.bought += pl.DataFrame(named).drop_nulls().unique(maintain_order=True).rows()
+        report.header_rows.setdefault(table.sheet.name, table.line)
+        report.headings |= {h.written: h for h in table.headings.values() if not h.written.startswith(NO_HEADER)}
+        report.read |= {(table.sheet.name, row) for row in reader.lines(table)}
+        report.parts += table.parts
+    return report
 
 
-def _account_of_log(dialect: Dialect) -> _Account:
+def _report_of_log(dialect: Dialect) -> _ReadReport:
     chosen = dict(dialect.column_pairs)
 
     def heading_of(header: str) -> Heading:
         meaning = meaning_of(header, Role.LOG, chosen) or meaning_of(header, Role.INLET, chosen)
         return Heading(header, header, meaning and meaning.unit, meaning and meaning.name)
 
-    return _Account(heading_of)
+    return _ReadReport(heading_of)
 
 
 def _unknown_names(bought: list[tuple[str, str]], workspace: Workspace) -> tuple[list[str], list[tuple[str, str]]]:
@@ -295,11 +295,11 @@ def _pages(sheet: Sheet) -> Iterator[tuple[str | None, pl.DataFrame]]:
 
 
 def _grid(
-    sheet: str | None, cells: pl.DataFrame, account: _Account, notes: Mapping[RowKey, tuple[RowState, str]]
+    sheet: str | None, cells: pl.DataFrame, report: _ReadReport, notes: Mapping[RowKey, tuple[RowState, str]]
 ) -> Grid:
     all_rows = cells["row"].unique().sort()
     # Beside sheets that have a table, one with none is a cover or a note, and its words are no headers.
-    header_line = account.header_rows.get(sheet) if account.header_rows else _likely_header(cells)
+    header_line = report.header_rows.get(sheet) if report.header_rows else _likely_header(cells)
     noted = sorted((state is not RowState.UNCLEAR, row) for (name, row), (state, _) in notes.items() if name == sheet)
     wanted = [header_line, *(row for _, row in noted[:MAX_NOTED_ROWS])]
     shown = cells.filter(col("row").is_in(all_rows.head(FIRST_ROWS).implode()) | col("line").is_in(wanted))
@@ -310,11 +310,11 @@ def _grid(
         texts[row, line][column] = text
     rows = []
     for (_, line), own in sorted(texts.items())[: FIRST_ROWS + MAX_NOTED_ROWS + 1]:
-        state = RowState.READ if (sheet, line) in account.read else RowState.OTHER
+        state = RowState.READ if (sheet, line) in report.read else RowState.OTHER
         state, why = notes.get((sheet, line), (RowState.HEADER if line == header_line else state, None))
         rows.append(GridRow(line, [own.get(column, "") for column in columns[:MAX_COLUMNS]], state, why))
     headers = next((row.cells for row in rows if row.number == header_line), [""] * len(columns[:MAX_COLUMNS]))
-    headings = [_heading(header, account) for header in headers]
+    headings = [_heading(header, report) for header in headers]
     return Grid(sheet, headings, rows, len(all_rows) - len(rows), max(len(columns) - MAX_COLUMNS, 0))
 
 
@@ -327,11 +327,11 @@ def _likely_header(cells: pl.DataFrame) -> int | None:
     return counts["line"][0] if counts.height else None
 
 
-def _heading(header: str, account: _Account) -> Heading | None:
+def _heading(header: str, report: _ReadReport) -> Heading | None:
     if not header:
         return None
-    if header in account.headings:
-        return account.headings[header]
+    if header in report.headings:
+        return report.headings[header]
     # A header of several rows is written as one.
-    longer = [heading for written, heading in account.headings.items() if header in written]
-    return longer[0] if len(longer) == 1 else account.heading_of(header)
+    longer = [heading for written, heading in report.headings.items() if header in written]
+    return longer[0] if len(longer) == 1 else report.heading_of(header)

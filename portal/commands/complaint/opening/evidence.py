@@ -11,6 +11,7 @@ from pathlib import Path
 import polars as pl
 
 from portal.assessment import Assessment
+from portal.commands.complaint.opening.lines import field_failure_lines, frozen_finding, reading_lines, seen_lines
 from portal.commands.lookup import (
     files_of,
     find_characteristics,
@@ -22,7 +23,6 @@ from portal.commands.lookup import (
     lots_of_finding,
     specs_of,
 )
-from portal.commands.opening.lines import field_failure_lines, frozen_finding, reading_lines, seen_lines
 from portal.ledger.codes import COMPLAINT_DECLINED
 from portal.ledger.defects import MISSING_RECORDS, DefectKind
 from portal.ledger.entries import FrozenFinding, HotPlate, Line, LotSnapshot, flagged_plates

@@ -7,8 +7,8 @@ from collections import Counter
 from collections.abc import Mapping
 
 from portal.assessment import Assessment
+from portal.commands.files.typed import Cell
 from portal.commands.lookup import invalid
-from portal.commands.typed import Cell
 from portal.in_service.history import mountings
 from portal.material.lookup import status_of
 from portal.model.material import Material, explained

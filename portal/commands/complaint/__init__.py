@@ -1,0 +1,1 @@
+"""Records each step of a complaint. `complaints.py` is the entry point."""
