@@ -55,16 +55,17 @@ class TextLog:
             return None
         width = len(self.layout.headers)
         places = sorted(column.place for column in self.layout.columns)
+        has_quotes = b'"' in lines
         for schema in self._schemas(lines):
             with contextlib.suppress(pl.exceptions.PolarsError):
-                cells = self._read_csv(lines, schema, places if len(places) < width else None)
+                cells = self._read_csv(lines, schema, places if len(places) < width else None, has_quotes)
                 break
         else:
             return None
         # Polars does not count the cells of a line whose columns it skips, nor the lines that a stray quote swallows.
         if len(places) < width and _count(lines, self.separator) != (width - 1) * cells.height:
             return None
-        if b'"' in lines and _count(lines, "\n") != cells.height:
+        if has_quotes and _count(lines, "\n") != cells.height:
             return None
         return cells
 
@@ -79,7 +80,9 @@ class TextLog:
                 whole[column.key] = pl.Int32()
         return [schema | whole, schema] if whole else [schema]
 
-    def _read_csv(self, lines: bytes, schema: dict[str, pl.DataType], places: list[int] | None) -> pl.DataFrame:
+    def _read_csv(
+        self, lines: bytes, schema: dict[str, pl.DataType], places: list[int] | None, has_quotes: bool
+    ) -> pl.DataFrame:
         # Looking for quotes and blanks in each cell takes time, so it is done only where there is a sign of them.
         has_blanks = b"[" in lines or b"N/A" in lines[:1024]
         return pl.read_csv(
@@ -88,7 +91,7 @@ class TextLog:
             schema=schema,
             columns=places,
             separator=self.separator,
-            quote_char='"' if b'"' in lines else None,
+            quote_char='"' if has_quotes else None,
             null_values=_USUAL_BLANKS if has_blanks else None,
         )
 
