@@ -21,6 +21,7 @@ _NEARLY_ALL = 0.9
 _SURELY_A_FAULT = 5
 # A group whose offset is this many times the spread of its kind may be at fault.
 _SUSPECT = 1.5
+_FAR_SHORT = 8  # sigmas of a plate
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,7 @@ class Search:
             if round_number:
                 noise = _noise(fleet, model, fleet.r - fitted, values - fitted)
             better = self._round(fleet, self._without_false_designs(fleet, model), values, noise)
+            better = _with_gross_faults_in_full(fleet, better)
             settled = np.abs(better.expected(fleet) - model.expected(fleet)).max() < 0.1 * noise.plate
             settled &= noise.is_close_to(model.noise)
             model = better
@@ -104,6 +106,20 @@ class Search:
         for shift in false:
             self._shortlister.rule_out_design(shift.group)
         return replace(model, shifts=[shift for shift in model.shifts if not any(shift is each for each in false)])
+
+
+def _with_gross_faults_in_full(fleet: Fleet, model: Model) -> Model:
+    """Clipping lets a shift grow by only two sigmas a round. One that is far short moves to its plates' median."""
+    residuals = fleet.r - model.fitted(fleet)
+    shifts = list(model.shifts)
+    # The largest group first, since a smaller one may only be a part of it.
+    for index in np.argsort([-len(shift.group.rows) for shift in shifts], kind="stable"):
+        shift = shifts[index]
+        short_by = float(np.median(residuals[shift.group.rows]))
+        if short_by > _FAR_SHORT * model.noise.plate:
+            residuals[shift.group.rows] -= short_by
+            shifts[index] = replace(shift, effect=shift.effect + short_by)
+    return replace(model, shifts=shifts)
 
 
 def _false_designs(fleet: Fleet, model: Model) -> list[Shift]:

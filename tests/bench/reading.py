@@ -1,4 +1,4 @@
-"""CPU time to read a million readings in each layout, beside Python's csv module parsing the plain file.
+"""CPU time to read 900,000 readings in each layout, beside Python's csv module parsing the plain file.
 
 python tests/bench/reading.py
 """
@@ -16,6 +16,7 @@ from portal.model.dialect import Dialect
 from portal.read.records.file import read_records
 
 NAMES = [f"gap {letter}{letter} (um)" for letter in "bdefgjkqrw"]
+PLATES = 90_000  # with one reading a row, many more would exceed the limit of cells in a file
 
 
 def write_files(folder, plates):
@@ -57,11 +58,11 @@ def read(path, readings, times=1):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        paths = write_files(Path(folder), 100_000)
+        paths = write_files(Path(folder), PLATES)
         yardstick = cpu_seconds(parse, paths[0])
         print(f"{'csv module':20}{yardstick:6.1f} s")
         for path in paths:
-            seconds = cpu_seconds(read, path, 1_000_000)
+            seconds = cpu_seconds(read, path, PLATES * len(NAMES))
             print(f"{path.name:20}{seconds:6.1f} s {seconds / yardstick:5.1f} x")
-        seconds = cpu_seconds(read, write_files(Path(folder), 100)[0], 1000, 1000)
+        seconds = cpu_seconds(read, write_files(Path(folder), 90)[0], 900, 1000)
         print(f"{'1,000 small files':20}{seconds:6.1f} s {seconds / yardstick:5.1f} x")

@@ -53,6 +53,13 @@ def test_a_lot_with_many_plates_that_are_only_a_little_hot_is_named(seed):
     assert (counts["named"], counts["innocent"]) == (1, 0)
 
 
+@pytest.mark.parametrize("fault", ["plate_lot", "joining_run", "tim_lot"])
+def test_a_gross_fault_is_given_at_its_full_size(fault):
+    _, findings = outcome(planted_fleet(2, [fault], (60, 60)))
+    (effect,) = (finding["effect_mk_per_w"] for finding in findings if finding["cause"] == fault)
+    assert effect == pytest.approx(60, abs=1.5)
+
+
 def test_a_sound_fleet_has_no_finding():
     assert named(fleet()) == []
 
