@@ -21,7 +21,7 @@ from portal.commands.lookup import invalid
 from portal.model.dialect import Dialect
 from portal.model.evidence import Doubt
 from portal.model.numbers import listed
-from portal.model.problems import Problem, Refused
+from portal.model.problems import Problem, Refused, any_refused
 from portal.model.shell import command
 from portal.model.tables import GPU_IS_MEASURED, LOT
 from portal.read.codes import DATE_AMBIGUOUS, DECIMAL_AMBIGUOUS, ENCODING_WRONG
@@ -207,7 +207,7 @@ def _reading(
     gpus = after.gpus.filter(run=PurePosixPath(batch.folder).name)
     return {
         "views": views,
-        "has_errors": any(problem.is_error for problem in problems),  # a setting may harm other files
+        "has_errors": any_refused(problems),  # a setting may harm other files
         "likely_kind": None if batch.is_filed else likely_kind(first, batch.kind, workspace),
         "questions": questions,
         "encodings": encoding_samples(next(iter(garbled), first)) if "encoding" in questions else {},

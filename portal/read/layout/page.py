@@ -91,7 +91,7 @@ def upright_page(rows: Rows, header_numbers: list[int], keys: Sequence[str]) -> 
     headers = _distinct_headers(rows, header_numbers, keys)
     if not headers:
         page = Page(rows.sheet, labels=labels_in(rows, rows.after(0, _LABEL_ROWS)))
-        _reported_parts_other_rows(page, rows, list(map(int, rows.used)), headers)
+        _account_for_other_rows(page, rows, list(map(int, rows.used)), headers)
         return page
     above = list(map(int, rows.used[rows.used < headers[0].first]))
     page = Page(rows.sheet, labels=labels_in(rows, above))
@@ -101,7 +101,7 @@ def upright_page(rows: Rows, header_numbers: list[int], keys: Sequence[str]) -> 
         for table in _tables_under(rows, header, end, keys):
             page.tables.append(table)
             page.labels += table.labels
-    _reported_parts_other_rows(page, rows, above, headers)
+    _account_for_other_rows(page, rows, above, headers)
     if headers[0].first > 1 and not rows.sheet.header_rows:
         _warn_of_rows_above(rows, page, headers[0])
     return page
@@ -129,7 +129,7 @@ def _distinct_headers(rows: Rows, header_numbers: list[int], keys: Sequence[str]
     return headers
 
 
-def _reported_parts_other_rows(page: Page, rows: Rows, outside: list[int], headers: list[Header]) -> None:
+def _account_for_other_rows(page: Page, rows: Rows, outside: list[int], headers: list[Header]) -> None:
     """Gives the page a part for each row above its first table, and its `remarks`."""
     if not headers and not any(label.heading.spec_name for label in page.labels):
         outside = outside[:_LABEL_ROWS]  # the sheet becomes one part
