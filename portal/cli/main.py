@@ -8,24 +8,8 @@ from typing import Annotated
 import typer
 
 import portal
-from portal.cli import (
-    assess,
-    build,
-    burnin,
-    decide,
-    demo,
-    init,
-    pack,
-    read,
-    review,
-    sample,
-    serve,
-    status,
-    trace,
-)
+from portal.cli.command_list import PortalGroup
 from portal.cli.common import AsOf, Globals
-from portal.cli.complaint import group as complaint
-from portal.cli.system import PortalGroup
 
 app = typer.Typer(
     cls=PortalGroup,
@@ -55,22 +39,3 @@ def main(
     ] = False,
 ) -> None:
     ctx.obj = Globals(folder, as_of)
-
-
-for commands in (
-    demo,
-    init,
-    serve,
-    assess,
-    status,
-    build,
-    read,
-    burnin,
-    trace,
-    complaint,
-    decide,
-    pack,
-    review,
-    sample,
-):
-    app.add_typer(commands.app)

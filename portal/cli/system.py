@@ -13,8 +13,6 @@ import threading
 from collections.abc import Iterator
 from typing import Any
 
-from typer.core import TyperGroup
-
 _ASCII_SIGNS = {
     "≤": "<=",
     "≥": ">=",
@@ -35,29 +33,19 @@ _ASCII_SIGNS = {
 }
 
 
-class PortalGroup(TyperGroup):
-    """The top command."""
-
-    def main(self, *args: Any, **options: Any) -> Any:
-        _never_fail_to_encode()
-        if not shell_expands_arguments():
-            _expand_file_arguments(self)
-        # Typer would expand every argument on Windows, also typed text such as "~20 plates leak".
-        options["windows_expand_args"] = False
-        with _cleaning_up_when_terminated():
-            return super().main(*args, **options)
-
-
 def shell_expands_arguments() -> bool:
     return os.name != "nt"
 
 
-def _expand_file_arguments(command: Any) -> None:
+def expand_file_arguments(command: Any) -> None:
+    """Makes the command and those under it expand `*` and `~` in paths, where the shell has not."""
+    if shell_expands_arguments():
+        return
     for parameter in command.params:
         if "Path" in str(parameter.type_descriptor.annotation):
             _expand_before_use(parameter)
     for subcommand in getattr(command, "commands", {}).values():
-        _expand_file_arguments(subcommand)
+        expand_file_arguments(subcommand)
 
 
 def _expand_before_use(parameter: Any) -> None:
@@ -84,7 +72,7 @@ def _expanded(typed: str) -> list[str]:
     return sorted(glob.glob(path, recursive=True)) or [path]  # noqa: PTH207 (the pattern may be absolute)
 
 
-def _never_fail_to_encode() -> None:
+def never_fail_to_encode() -> None:
     """Redirected output on Windows has a code page such as cp1252, which lacks ≤ and all Chinese."""
     codecs.register_error("portal-ascii", _in_ascii)
     for stream in (sys.stdout, sys.stderr):
@@ -100,7 +88,7 @@ def _in_ascii(error: UnicodeError) -> tuple[str, int]:
 
 
 @contextlib.contextmanager
-def _cleaning_up_when_terminated() -> Iterator[None]:
+def cleaning_up_when_terminated() -> Iterator[None]:
     """A scheduler's SIGTERM unwinds as Ctrl-C does, so that temporary files are removed."""
     if threading.current_thread() is not threading.main_thread():
         yield

@@ -14,8 +14,9 @@ PAGES = {path: path.read_text(encoding="utf-8") for path in [ROOT / "README.md",
 def commands(group=None, words="portal"):
     group = group or typer.main.get_command(app)
     yield words, group
-    for name, command in getattr(group, "commands", {}).items():
-        yield from commands(command, f"{words} {name}")
+    if hasattr(group, "commands"):
+        for name in group.list_commands(None):
+            yield from commands(group.get_command(None, name), f"{words} {name}")
 
 
 COMMANDS = dict(commands())

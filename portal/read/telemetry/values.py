@@ -73,7 +73,8 @@ def column_values(cells: pl.Series, column: Column, rules: NumberRules) -> Float
 def _stopwatch_ms(seconds: Floats) -> Floats:
     if len(seconds) and not -_MAX_STOPWATCH_S < seconds.min() <= seconds.max() < _MAX_STOPWATCH_S:
         seconds = np.where(np.abs(seconds) < _MAX_STOPWATCH_S, seconds, np.nan)
-    return np.rint(seconds * 1000)
+    milliseconds = seconds * 1000
+    return np.rint(milliseconds, out=milliseconds)
 
 
 def _counts(cells: pl.Series) -> Floats:
