@@ -1,7 +1,7 @@
 """R = slot + shifts of chosen groups + random offsets + noise, by generalised least squares.
 
 Each host, rack, run, lot, TIM lot and GPU lot has a random offset. The hosts' are eliminated by formula, and the others
-by one sparse factorisation, so the work grows about in step with the fleet.
+by one factorisation, which is sparse for a large fleet. So the work grows about in step with the fleet.
 """
 
 from __future__ import annotations
@@ -11,9 +11,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import scipy
 
 from portal.blame.groups import Fleet, Floats, Group, Indices, Kind, Partition
+from portal.blame.matrices import Matrix, as_plain, indicators, needs_sparse, scaled_rows, solver
 from portal.blame.noise import PRIORS, Noise
 
 _SLOT_SPREAD_K = 10  # so wide that it only keeps the equations solvable
@@ -40,20 +40,14 @@ class Layout:
         # An offset that no row has keeps the matrix from being empty.
         members.append(np.zeros(0, np.intp))
         self.count = len(members)
-        self.offsets = _indicators(members, fleet.size)
-        self.hosts = scipy.sparse.csc_array(
-            (np.ones(fleet.size), fleet.hosts.codes, np.arange(fleet.size + 1)), (fleet.hosts.count, fleet.size)
-        )
+        self.is_sparse = needs_sparse(fleet.size, self.count + fleet.hosts.count)
+        self.offsets = indicators(members, fleet.size, sparse=self.is_sparse)
+        hosts = [fleet.hosts.rows(number) for number in range(fleet.hosts.count)]
+        self.hosts = indicators(hosts, fleet.size, sparse=self.is_sparse).T
         self.offsets_by_host = self.hosts @ self.offsets
         self.offsets_squared = self.offsets.T @ self.offsets
         slots = [fleet.slots.rows(number) for number in range(fleet.slots.count)]
         self.always_fitted = [*slots, np.flatnonzero(fleet.slots.codes == fleet.slots.count), np.arange(fleet.size)]
-
-
-def _indicators(members: Sequence[Indices], size: int) -> scipy.sparse.csc_array:
-    """One column per item of `members`, with a 1 in each of its rows."""
-    starts = np.cumsum([0, *map(len, members)])
-    return scipy.sparse.csc_array((np.ones(starts[-1]), np.concatenate(members), starts), (size, len(members)))
 
 
 class Covariance:
@@ -67,12 +61,9 @@ class Covariance:
         for kind, columns in layout.columns.items():
             self.variances[columns] = noise.groups[kind] ** 2
         self._pooling = noise.pooling(fleet)
-        self._pooled_offsets = self._pooled(layout.offsets_by_host).T
+        self._pooled_offsets = scaled_rows(layout.offsets_by_host, self._pooling).T
         information = (layout.offsets_squared - self._pooled_offsets @ layout.offsets_by_host) / noise.plate**2
-        precision = scipy.sparse.csc_array(information + scipy.sparse.diags_array(1 / self.variances))
-        self._factors = scipy.sparse.linalg.splu(
-            precision, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True}
-        )
+        self._solve = solver(information, 1 / self.variances)
 
     def offsets(self, values: Floats) -> Floats:
         """The likeliest offsets, if `values` are nothing but offsets and noise."""
@@ -82,12 +73,12 @@ class Covariance:
         """`values` times the inverse of the covariance."""
         return self.noise.weigh(self.fleet, values - self.layout.offsets @ self.offsets(values))
 
-    def normal_matrix(self, design: scipy.sparse.csc_array, squared: Floats) -> tuple[Floats, Floats]:
+    def normal_matrix(self, design: Matrix, squared: Floats) -> tuple[Floats, Floats]:
         """X'V⁻¹X, and the offsets that each column of X would be mistaken for. `squared` is X'X."""
         by_host = self.layout.hosts @ design
         variance = self.noise.plate**2
-        own = (squared - (by_host.T @ self._pooled(by_host)).toarray()) / variance
-        shared = ((self.layout.offsets.T @ design).toarray() - (self._pooled_offsets @ by_host).toarray()) / variance
+        own = (squared - as_plain(by_host.T @ scaled_rows(by_host, self._pooling))) / variance
+        shared = (as_plain(self.layout.offsets.T @ design) - as_plain(self._pooled_offsets @ by_host)) / variance
         absorbed = self._solve(shared)
         return own - shared.T @ absorbed, absorbed
 
@@ -97,14 +88,6 @@ class Covariance:
         each = np.arange(len(columns))
         units[columns, each] = 1
         return self._solve(units)[columns, each]
-
-    def _solve(self, values: Floats) -> Floats:
-        return np.asarray(self._factors.solve(values), float)
-
-    def _pooled(self, by_host: scipy.sparse.csc_array) -> scipy.sparse.csc_array:
-        scaled = by_host.copy()
-        scaled.data *= self._pooling[scaled.indices]
-        return scaled
 
 
 @dataclass(frozen=True)
@@ -127,12 +110,13 @@ class Equations:
         fleet = covariance.fleet
         self.groups = list(groups)
         self.slots = slice(len(groups), len(groups) + fleet.slots.count + 1)
-        design = _indicators([*(group.rows for group in groups), *covariance.layout.always_fitted], fleet.size)
+        members = [*(group.rows for group in groups), *covariance.layout.always_fitted]
+        design = indicators(members, fleet.size, sparse=covariance.layout.is_sparse)
         width = self.slots.stop + 1
         self._covariance = covariance
         self._offsets = covariance.offsets(values)
         self.matrix = np.zeros((width + 1, width + 1))
-        self.shared_rows: Floats = (design.T @ design).toarray()
+        self.shared_rows = as_plain(design.T @ design)
         """For each pair of columns, how many rows they have in common."""
         self.matrix[:width, :width], self._absorbed = covariance.normal_matrix(design, self.shared_rows)
         self.matrix[width, :width] = self.matrix[:width, width] = design.T @ covariance.weigh(values)

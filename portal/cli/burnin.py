@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -76,10 +74,7 @@ def burnin(
         from portal.model.fleet import fleet_figures
         from portal.model.tables import GPU_IS_MEASURED
         from portal.workspace.loose_logs import loose_workspace
-        from portal.workspace.processes import in_background
 
-    # The findings need it. Loaded afterwards, it would leave the other cores idle.
-    scipy_loaded = in_background(partial(importlib.import_module, "scipy.sparse.linalg"))
     options = _options(
         inlet=inlet and [str(path) for path in inlet],
         inlet_c=inlet_c,
@@ -103,7 +98,6 @@ def burnin(
         finally:
             if workers:
                 workers.shutdown(wait=False)
-        scipy_loaded.result()
         gpus, findings, of_blame = explain(gpus, workspace.inventory)
     problems += of_blame
     fleet = fleet_figures(gpus)

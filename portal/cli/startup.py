@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 _CORES_PER_ARENA = 4
+_LARGEST_REUSED_BYTES = 31 << 20
 
 
 @contextmanager
@@ -32,6 +33,9 @@ def loading(module: str) -> Iterator[None]:
 
 
 def _reuse_memory() -> None:
-    """Polars' allocator gives memory back to the system after half a second, and each thread asks for its own anew."""
+    """Memory that was given back to the system is slow to get again."""
+    # Polars' allocator gives it back after half a second, and each thread asks for its own.
     arenas = max((os.cpu_count() or 1) // _CORES_PER_ARENA, 1)
     os.environ.setdefault("_RJEM_MALLOC_CONF", f"dirty_decay_ms:10000,narenas:{arenas}")
+    # glibc keeps up to twice the largest block that it has seen freed. This one is never written to, so it is free.
+    bytes(_LARGEST_REUSED_BYTES)

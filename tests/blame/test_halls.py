@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 from polars import col
 
+from portal.blame import matrices
 from portal.blame.findings import explain
 from tests.bench.blame.fleets import explained_findings, outcome, scored, shared_findings
 from tests.bench.blame.halls import KINDS, OTHER_KINDS, planted_hall
@@ -56,6 +57,17 @@ def test_the_studys_short_cut_finds_what_the_whole_stage_does(title):
     planted = planted_hall(0, KINDS[title])
     short, whole = ({finding["id"] for finding in find(planted)} for find in (shared_findings, explained_findings))
     assert short == whole != set()
+
+
+@pytest.mark.parametrize("title", list(KINDS)[:5])
+def test_the_sparse_matrices_of_a_large_fleet_give_the_same_findings(title, monkeypatch):
+    planted = planted_hall(1, KINDS[title])
+    with_plain = explained_findings(planted)
+    monkeypatch.setattr(matrices, "MAX_PLAIN_ROWS", 0)
+    with_sparse = explained_findings(planted)
+    assert [finding["id"] for finding in with_sparse] == [finding["id"] for finding in with_plain] != []
+    for figure in ("effect_mk_per_w", "effect_low_mk_per_w"):
+        assert [finding[figure] for finding in with_sparse] == pytest.approx([each[figure] for each in with_plain])
 
 
 @pytest.mark.parametrize("runs", [{}, BY_HOST])

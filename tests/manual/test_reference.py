@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 import typer.main
 
+from portal.cli.command_list import COMMAND_MODULES
 from portal.cli.main import app
 from tests.generated import generated
 
@@ -36,6 +37,10 @@ def test_the_manual_names_every_command_and_option(words):
     manual = "\n".join(PAGES.values())
     assert words in manual
     assert [name for name in options(COMMANDS[words]) if not re.search(rf"{name}(?![\w-])", manual)] == []
+
+
+def test_the_list_of_commands_has_all_that_its_modules_define():
+    assert list(COMMANDS["portal"].commands) == list(COMMAND_MODULES)
 
 
 def test_every_command_has_an_example_in_its_help():

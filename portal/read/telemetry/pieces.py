@@ -15,7 +15,8 @@ from portal.model.run import RunOptions
 from portal.read.telemetry.columns import LABELS, Column, Layout
 from portal.read.telemetry.headers import GPU_NAMES, RESISTANCES, Role
 from portal.read.telemetry.names import Labels, names_of
-from portal.read.telemetry.samples import CLOCKS, THROTTLE_FLAG, Floats, Indices, Names, Samples, select
+from portal.read.telemetry.row_groups import ALL_ROWS, RowGroups, row_groups
+from portal.read.telemetry.samples import CLOCKS, THROTTLE_FLAG, Floats, Indices, Names, Samples, sample_count, select
 from portal.read.telemetry.times import TimeRules, Times, log_times, one_stamp_per_day, stamps_of
 from portal.read.telemetry.values import (
     POSSIBLE,
@@ -162,40 +163,35 @@ class CellReader:
         return np.asarray(has_number | blank_of_gpu)
 
     def _add_series(self, piece: Piece, cells: pl.DataFrame, values: Samples) -> None:
-        order, groups = self._groups(cells)
-        values = {name: column.take(order, mode="clip") for name, column in values.items()}
-        for labels, rows in groups:
+        groups, labels_of_groups = self._groups(cells)
+        for labels, first_row, samples in zip(labels_of_groups, groups.first_rows, groups.split(values), strict=True):
             if names := names_of(labels):
-                piece.series.append((names, select(values, rows)))
+                piece.series.append((names, samples))
             else:
-                first_row = piece.row_of(int(order[rows.start]))
-                piece.leave_out(LeftOut.LINE, "", rows.stop - rows.start, first_row, "a row of totals or averages")
+                count = sample_count(samples)
+                piece.leave_out(LeftOut.LINE, "", count, piece.row_of(first_row), "a row of totals or averages")
 
     def _add_wide_series(self, piece: Piece, cells: pl.DataFrame, shared: Samples) -> None:
         """Each column is a series of its own, as it was in the database that the dashboard shows."""
-        order, groups = self._groups(cells)
+        groups, labels_of_groups = self._groups(cells)
         for column in self.layout.wide_columns:
             values = shared | {column.name: _checked(self._values(cells, [column]), column.name, piece)}
-            for labels, rows in groups:
+            for labels, samples in zip(labels_of_groups, groups.split(values), strict=True):
                 if names := names_of(column.owner + labels):
-                    piece.series.append((names, select(values, order[rows])))
+                    piece.series.append((names, samples))
 
-    def _groups(self, cells: pl.DataFrame) -> tuple[Indices, list[tuple[Labels, slice]]]:
-        """An order that brings rows with the same labels together, and each group's place in it."""
+    def _groups(self, cells: pl.DataFrame) -> tuple[RowGroups, list[Labels]]:
+        """The rows that have the same labels, and those labels."""
         columns = [column for column in self.layout.columns if column.name in LABELS]
         if not columns:
-            return np.arange(cells.height), [((), slice(0, cells.height))]
+            return ALL_ROWS, [()]
         labels = pl.DataFrame([cells[column.key] for column in columns])
-        if any(kind != pl.String for kind in labels.dtypes):
-            labels = labels.cast(pl.String)
-        order, starts = _sort_by_key(labels.hash_rows().to_numpy())
-        first_rows = order[starts]
+        groups = row_groups(labels)
+        texts = labels[groups.first_rows]
+        if any(kind != pl.String for kind in texts.dtypes):
+            texts = texts.cast(pl.String)
         names = [column.name for column in columns]
-        ends = [*starts[1:].tolist(), cells.height]
-        groups = []
-        for row, start, end in zip(first_rows.tolist(), starts.tolist(), ends, strict=True):
-            groups.append((tuple(zip(names, labels.row(row), strict=True)), slice(start, end)))
-        return order, [groups[group] for group in first_rows.argsort()]
+        return groups, [tuple(zip(names, row, strict=True)) for row in texts.rows()]
 
 
 def _checked(values: Floats, name: str, piece: Piece) -> Floats:
@@ -206,24 +202,6 @@ def _checked(values: Floats, name: str, piece: Piece) -> Floats:
             values = values.copy()
             values[rows] = np.nan
     return values
-
-
-def _sort_by_key(keys: NDArray[np.uint64]) -> tuple[Indices, Indices]:
-    """An order that brings equal keys together and keeps their own order, and where each key starts in it."""
-    # NumPy sorts 16-bit numbers in linear time. Sixteen more bits are taken for as long as two keys share a place.
-    order = keys.astype(np.uint16).argsort(kind="stable")
-    starts = _key_starts(keys, order)
-    for shift in (16, 32, 48):
-        if len(set(keys[order[starts]].tolist())) == len(starts):
-            break
-        order = order[(keys >> shift).astype(np.uint16)[order].argsort(kind="stable")]
-        starts = _key_starts(keys, order)
-    return order, starts
-
-
-def _key_starts(keys: NDArray[np.uint64], order: Indices) -> Indices:
-    in_order = keys.take(order, mode="clip")
-    return np.concatenate(([0], np.flatnonzero(in_order[1:] != in_order[:-1]) + 1))
 
 
 def piece_of_frame(frame: pl.DataFrame, role: Role, options: RunOptions, unit: str | None = None) -> Piece:

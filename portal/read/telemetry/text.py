@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import re
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -22,6 +23,12 @@ _USUALLY_WHOLE = ("t", "gpu_temp_c", "mem_temp_c")  # integers are parsed faster
 _BADLY_QUOTED_LINE = re.compile(
     rb'(?m)^(?!(?:[^"\n]*+(?<![^,;|\t\n])(?:"[^"\n]*+")++(?![^,;|\t\r\n]))*+[^"\n]*+$).+',
 )
+
+
+class _CellTypes(NamedTuple):
+    schema: dict[str, pl.DataType]
+    blanks: list[str] | None
+    """Looking for them in each cell takes time."""
 
 
 @dataclass(frozen=True)
@@ -56,9 +63,17 @@ class TextLog:
         width = len(self.layout.headers)
         places = sorted(column.place for column in self.layout.columns)
         has_quotes = b'"' in lines
-        for schema in self._schemas(lines):
+        for cell_types in self._cell_types(lines):
             with contextlib.suppress(pl.exceptions.PolarsError):
-                cells = self._read_csv(lines, schema, places if len(places) < width else None, has_quotes)
+                cells = pl.read_csv(
+                    lines,
+                    has_header=False,
+                    schema=cell_types.schema,
+                    columns=places if len(places) < width else None,
+                    separator=self.separator,
+                    quote_char='"' if has_quotes else None,
+                    null_values=cell_types.blanks,
+                )
                 break
         else:
             return None
@@ -69,8 +84,8 @@ class TextLog:
             return None
         return cells
 
-    def _schemas(self, lines: bytes) -> list[dict[str, pl.DataType]]:
-        """The types to try, the fastest first."""
+    def _cell_types(self, lines: bytes) -> list[_CellTypes]:
+        """What to try: first the fastest types that the first lines allow, then those that fit any plain line."""
         schema = _all_text(len(self.layout.headers))
         first_line = dict(enumerate(lines[: lines.find(b"\n")].split(self.separator.encode())))
         whole: dict[str, pl.DataType] = {}
@@ -78,22 +93,8 @@ class TextLog:
             schema[column.key] = number_type(column.name) or pl.String()
             if column.name in _USUALLY_WHOLE and first_line.get(column.place, b"").strip().isdigit():
                 whole[column.key] = pl.Int32()
-        return [schema | whole, schema] if whole else [schema]
-
-    def _read_csv(
-        self, lines: bytes, schema: dict[str, pl.DataType], places: list[int] | None, has_quotes: bool
-    ) -> pl.DataFrame:
-        # Looking for quotes and blanks in each cell takes time, so it is done only where there is a sign of them.
-        has_blanks = b"[" in lines or b"N/A" in lines[:1024]
-        return pl.read_csv(
-            lines,
-            has_header=False,
-            schema=schema,
-            columns=places,
-            separator=self.separator,
-            quote_char='"' if has_quotes else None,
-            null_values=_USUAL_BLANKS if has_blanks else None,
-        )
+        blanks = _USUAL_BLANKS if b"N/A" in lines[:1024] else None
+        return [_CellTypes(schema | whole, blanks), _CellTypes(schema, _USUAL_BLANKS)]
 
     def _texts(self, lines: bytes) -> pl.DataFrame:
         """A column for each header, and one more that is filled where a line has the wrong number of cells."""

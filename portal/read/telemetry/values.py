@@ -64,17 +64,18 @@ def column_values(cells: pl.Series, column: Column, rules: NumberRules) -> Float
         return _throttle_flags(cells, is_mask=column.name == THROTTLE_REASONS)
     if column.name.startswith(THROTTLE_COUNTER):
         return _counts(cells)
-    values: Floats = _numbers(cells, column, rules).to_numpy()
     if column.name == "t":
-        return _stopwatch_ms(values)
-    return values
+        return _stopwatch_ms(cells, column, rules)
+    return _numbers(cells, column, rules).to_numpy()
 
 
-def _stopwatch_ms(seconds: Floats) -> Floats:
+def _stopwatch_ms(cells: pl.Series, column: Column, rules: NumberRules) -> Floats:
+    is_whole_seconds = cells.dtype == pl.Int32 and not column.unit
+    seconds = (cells if is_whole_seconds else _numbers(cells, column, rules)).to_numpy()
+    milliseconds: Floats = seconds * 1000.0
     if len(seconds) and not -_MAX_STOPWATCH_S < seconds.min() <= seconds.max() < _MAX_STOPWATCH_S:
-        seconds = np.where(np.abs(seconds) < _MAX_STOPWATCH_S, seconds, np.nan)
-    milliseconds = seconds * 1000
-    return np.rint(milliseconds, out=milliseconds)
+        milliseconds[np.abs(milliseconds) >= _MAX_STOPWATCH_S * 1000] = np.nan
+    return milliseconds if is_whole_seconds else np.rint(milliseconds)
 
 
 def _counts(cells: pl.Series) -> Floats:
