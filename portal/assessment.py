@@ -6,13 +6,14 @@ import datetime as dt
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
 from portal.actions.lists import pull_list, quarantine_list, return_list
 from portal.actions.lookup import by_lot, hosts_by_finding
+from portal.actions.plan import findings_with_next_action, lots_with_next_action
 from portal.complaints.cases import most_urgent_first
 from portal.complaints.owed import Owed, owed_by
 from portal.complaints.results import Case
@@ -28,12 +29,14 @@ from portal.ledger.results import LotDecisions
 from portal.ledger.state import Ledger
 from portal.material.inputs import MaterialInputs
 from portal.material.lookup import units_of_actions
+from portal.material.stock import Stock, with_material
 from portal.material.verdict_log import verdict_history
 from portal.model import tables
 from portal.model.fleet import FleetFigures, fleet_figures
 from portal.model.problems import Problem
 from portal.model.rows import LotKey, VerdictChange
 from portal.process.records import JudgedRecords
+from portal.verdict.lots import Verdicts
 from portal.workspace.contents import Workspace
 
 if TYPE_CHECKING:  # only pages and JSON need these, and `portal assess` starts faster without them
@@ -142,12 +145,15 @@ class Assessment:
 
     def reuse_studies(self, earlier: Assessment) -> None:
         """`earlier` is of the same evidence and another ledger. Takes over what it has worked out from that alone."""
-        are_alike = {
-            "attempts_with_counts_as": True,
-            "process": set(self.lots.select(tables.LOT).rows()) == set(earlier.lots.select(tables.LOT).rows()),
-            "in_service": self.findings["id"].equals(earlier.findings["id"]),
-        }
-        vars(self).update({name: study for name, study in vars(earlier).items() if are_alike.get(name)})
+        still_valid = ["attempts_with_counts_as"]
+        if set(self.lots.select(tables.LOT).rows()) == set(earlier.lots.select(tables.LOT).rows()):
+            still_valid.append("process")
+        if self.findings["id"].equals(earlier.findings["id"]):
+            still_valid.append("in_service")
+        # A cached property is kept in the instance's __dict__, from when it is first asked for.
+        for name in still_valid:
+            if name in earlier.__dict__:
+                self.__dict__[name] = earlier.__dict__[name]
 
     @cached_property
     def attempts_with_counts_as(self) -> pl.DataFrame:
@@ -226,3 +232,54 @@ class Assessment:
     def to_json(self) -> str:
         """The document that `portal assess --json` prints."""
         return json.dumps(self.document(), allow_nan=False, default=str)
+
+
+def assemble(
+    evidence: JudgedEvidence,
+    verdicts: Verdicts,
+    complaints: Complaints,
+    inputs: MaterialInputs,
+    stock: Stock,
+    filters: tuple[Filter, ...],
+    actions: pl.DataFrame,
+    problems: list[Problem],
+    as_of: dt.date,
+) -> Assessment:
+    """Puts the results of the stages together. Each lot and finding gets its next action."""
+    workspace = evidence.workspace
+    conformance = evidence.conformance
+    ledger = inputs.ledger
+    results = {
+        "lots": lots_with_next_action(with_material(verdicts.lots, stock.material), actions),
+        "samples": verdicts.samples,
+        "gpus": evidence.gpus,
+        "findings": findings_with_next_action(inputs.findings, actions),
+        "material": stock.material,
+    }
+
+    @cache
+    def scores_of() -> ScoreHistory:
+        from portal.material.rejections import rejections
+        from portal.score.stage import score_suppliers
+
+        rejected = rejections(inputs, stock)
+        return score_suppliers(workspace, conformance, ledger, complaints, as_of, rejections=rejected, **results)
+
+    return Assessment(
+        workspace=workspace,
+        as_of=as_of,
+        problem_list=problems,
+        attempts=conformance.attempts,
+        checks=conformance.checks,
+        units=conformance.units,
+        reasons=verdicts.reasons,
+        came_back=verdicts.came_back,
+        actions=actions,
+        statistics_of=evidence.statistics_of,
+        questions=evidence.questions_of(),
+        ledger=ledger,
+        complaints=complaints,
+        scores_of=scores_of,
+        filters=filters,
+        **results,
+    )

@@ -75,10 +75,10 @@ def samples_of(lot: LotRow, spec: Spec, counts: Counts, history: History, tighte
     for name, characteristic in spec.characteristics.items():
         if sampling := characteristic.sampling:
             severity = Inspection.NORMAL
-            if sampling.aql:
-                severity = (
-                    Inspection.TIGHTENED if tightened else inspection_after(history[lot["supplier"], lot["part"], name])
-                )
+            if sampling.aql and tightened:
+                severity = Inspection.TIGHTENED
+            elif sampling.aql:
+                severity = inspection_after(history[lot["supplier"], lot["part"], name])
             tested, failed, at_first = counts.get((lot["supplier"], lot["lot"], name), (0, 0, 0))
             yield Sample(name, severity, _plan(sampling, max(size, tested, 1), severity), tested, failed, at_first)
 
