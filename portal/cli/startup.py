@@ -37,5 +37,5 @@ def _reuse_memory() -> None:
     # Polars' allocator gives it back after half a second, and each thread asks for its own.
     arenas = max((os.cpu_count() or 1) // _CORES_PER_ARENA, 1)
     os.environ.setdefault("_RJEM_MALLOC_CONF", f"dirty_decay_ms:10000,narenas:{arenas}")
-    # glibc keeps up to twice the largest block that it has seen freed. This one is never written to, so it is free.
+    # glibc keeps up to twice the largest block that was freed. This block is never written to, so it costs nothing.
     bytes(_LARGEST_REUSED_BYTES)

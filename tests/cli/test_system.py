@@ -80,3 +80,8 @@ def test_a_suggested_command_can_be_pasted(word):
 def test_a_windows_path_is_quoted_for_windows(monkeypatch):
     monkeypatch.setattr(shell, "os", SimpleNamespace(name="nt"))
     assert shell.quoted("C:\\R&D\\form.xlsx") == '"C:\\R&D\\form.xlsx"'
+
+
+def test_a_misspelt_command_gets_a_suggestion():
+    result = CliRunner().invoke(app, ["asses"])
+    assert (result.exit_code, "Did you mean 'assess'?" in result.stderr) == (2, True)

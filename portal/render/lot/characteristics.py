@@ -72,11 +72,9 @@ class CharacteristicTable:
         """The label and chart of each curve that has readings."""
         curves = []
         for name, characteristic in self.readings.characteristics.items():
-            readings = self._judged[name]
-            if characteristic.curve and readings.height:
-                label = self.readings.view.label(name)
-                log = characteristic.scale == "log"
-                curves.append((label, curve_chart(label, characteristic.unit, characteristic.curve, readings, log=log)))
+            if characteristic.curve and self._judged[name].height:
+                chart = curve_chart(self.readings, name, characteristic.curve)
+                curves.append((self.readings.view.label(name), chart))
         return curves
 
     @property

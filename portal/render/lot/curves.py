@@ -11,25 +11,27 @@ from portal.model.statuses import Status
 from portal.model.units import pretty
 from portal.render.kit.charts import Chart, Plot, axis
 from portal.render.kit.formats import sentence
+from portal.render.lot.readings import Readings
 
 
-def curve_chart(label: str, unit: str | None, curve: Curve, readings: pl.DataFrame, *, log: bool) -> Chart:
+def curve_chart(readings: Readings, name: str, curve: Curve) -> Chart:
     """The median as a line, each point's lowest to highest reading as a bar, and each failure as a square."""
+    label = readings.view.label(name)
+    characteristic = readings.characteristics[name]
     points = sorted(curve.points, key=lambda point: point.at)
     places = [point.at for point in points]
     lows = [point.min for point in points]
     highs = [point.max for point in points]
     at = {curve.name_of(point): point.at for point in points}
-    readings = readings.with_columns(
-        at=col("location").replace_strict(at, default=None, return_dtype=pl.Float64)
-    ).drop_nulls(["at", "value"])
-    value = col("value")
-    spread = readings.group_by("at").agg(lowest=value.min(), median=value.median(), highest=value.max()).sort("at")
-    failures = readings.filter(status=Status.FAIL)
+    place_of_row = col("location").replace_strict(at, default=None, return_dtype=pl.Float64)
+    spread = readings.by_location.filter(characteristic=name).with_columns(at=place_of_row).drop_nulls("at").sort("at")
+    failures = readings.judged.filter(characteristic=name, status=Status.FAIL)
+    failures = failures.with_columns(at=place_of_row).drop_nulls(["at", "value"])
 
     over = curve.over.replace("_", " ")
     x = axis(places, _with_unit(over, curve.unit))
-    y = axis([*lows, *highs, *spread["lowest"], *spread["highest"]], _with_unit(label, unit), log=log)
+    values = [*lows, *highs, *spread["lowest"], *spread["highest"]]
+    y = axis(values, _with_unit(label, characteristic.unit), log=characteristic.scale == "log")
     description = (
         f"{sentence(label)} over {over}, at {', '.join(figure(place, 12) for place in places)}, with its limits"
     )

@@ -80,6 +80,19 @@ class Readings:
         return self.deciding.filter("shipped", col("status") != Status.INCOMPLETE)
 
     @cached_property
+    def by_location(self) -> pl.DataFrame:
+        """The judged numbers of each characteristic and location. The table of locations and the curves show it."""
+        located = self.judged.drop_nulls(["location", "value"])
+        return located.group_by("characteristic", "location").agg(
+            col("min", "max").first(),
+            readings=pl.len(),
+            failed=(col("status") == Status.FAIL).sum(),
+            lowest=col("value").min(),
+            median=col("value").median(),
+            highest=col("value").max(),
+        )
+
+    @cached_property
     def digits(self) -> dict[str, Digits]:
         attempts = self.view.attempts.select("characteristic", "text", "value", "bound")
         exact = attempts.filter(col("bound").is_null()).drop_nulls("value")

@@ -10,7 +10,7 @@ import polars as pl
 from polars import col
 
 from portal.model.rows import rows_of, whole_rows_of
-from portal.model.statuses import Per, RecordSource, Status
+from portal.model.statuses import Per, RecordSource
 from portal.render.lot.readings import TEXT_COLUMNS, WORST_FIRST, Reading, Readings, ReadingValue
 
 
@@ -79,16 +79,7 @@ class UnitTable:
 
     def locations(self, limit: int) -> list[dict[str, object]]:
         """The numbers that were read at several locations, by location. Those with failures come first."""
-        located = self.readings.judged.drop_nulls(["location", "value"])
-        located = located.filter(col("location").n_unique().over("characteristic") > 1)
-        summary = located.group_by("characteristic", "location").agg(
-            col("min", "max").first(),
-            readings=pl.len(),
-            failed=(col("status") == Status.FAIL).sum(),
-            lowest=col("value").min(),
-            median=col("value").median(),
-            highest=col("value").max(),
-        )
+        summary = self.readings.by_location.filter(pl.len().over("characteristic") > 1)
         rows = summary.sort("failed", "characteristic", "location", descending=[True, False, False]).head(limit)
         return [self._location_in_words(row) for row in whole_rows_of(rows, _Location)]
 
