@@ -9,11 +9,11 @@ from pathlib import Path
 
 from pydantic.json_schema import GenerateJsonSchema
 
-from portal.model.base import Model
+from portal.model.config.base import Model
+from portal.model.config.run import RunOptions
+from portal.model.config.settings import Profile, Settings
+from portal.model.config.spec import Spec
 from portal.model.problems import Code
-from portal.model.run import RunOptions
-from portal.model.settings import Profile, Settings
-from portal.model.spec import Spec
 
 ROOT = Path(__file__).parent.parent
 MODELS = {"spec": Spec, "settings": Settings, "profile": Profile, "run": RunOptions}

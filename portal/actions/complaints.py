@@ -18,10 +18,10 @@ from portal.model.decisions import DecisionAction
 from portal.model.failures import FailureOwner
 from portal.model.findings import Owner
 from portal.model.material import MaterialReason
-from portal.model.numbers import counted, listed
 from portal.model.rows import FindingRow, OfUnit, rows_by_lot, rows_of
-from portal.model.shell import command, repeated_option
 from portal.model.statuses import Verdict
+from portal.model.text.numbers import counted, listed
+from portal.model.text.shell import command, repeated_option
 
 _OWED = {
     NextStep.CONTAIN: "contains the defect of",

@@ -10,11 +10,11 @@ import polars as pl
 from portal.material.stock import Stock
 from portal.model.actions import Action, ActionKind
 from portal.model.evidence import Doubt
-from portal.model.numbers import counted
 from portal.model.problems import Problem
 from portal.model.reasons import ReasonCode
 from portal.model.rows import ReasonRow, rows_of
-from portal.model.shell import command
+from portal.model.text.numbers import counted
+from portal.model.text.shell import command
 from portal.workspace.ownership.misfiled import advice, by_file_and_owner
 
 Errors = dict[str | None, list[Problem]]  # by file

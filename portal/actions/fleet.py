@@ -15,10 +15,10 @@ from portal.material.stock import Stock
 from portal.model.actions import Action, ActionKind, Place, lot_names, sorted_places
 from portal.model.findings import BY_DESIGN, Cause, GpuState, Owner
 from portal.model.material import MaterialReason, explained
-from portal.model.numbers import counted, listed
 from portal.model.rows import FindingGpu, FindingRow, LotKey, only_lots, rows_of
-from portal.model.shell import command
 from portal.model.tables import UNIT
+from portal.model.text.numbers import counted, listed
+from portal.model.text.shell import command
 
 Position = tuple[str | None, str | None]  # host and slot
 RECENT = dt.timedelta(days=60)

@@ -6,7 +6,7 @@ import polars as pl
 from polars import col
 
 from portal.model.findings import GpuState, Owner
-from portal.model.sorting import natural_order
+from portal.model.text.sorting import natural_order
 
 
 def select_actions(

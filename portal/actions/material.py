@@ -11,11 +11,11 @@ from portal.material.stock import LotStock, Stock, Unit
 from portal.model.actions import Action, ActionKind, Place, lot_names, sorted_places
 from portal.model.complaints import Party
 from portal.model.material import REASON_WORDS, Material, MaterialReason
-from portal.model.numbers import counted, listed
 from portal.model.reasons import ReasonCode
 from portal.model.rows import LotKey, LotRow, ReasonRow
-from portal.model.shell import command, repeated_option
 from portal.model.statuses import Verdict
+from portal.model.text.numbers import counted, listed
+from portal.model.text.shell import command, repeated_option
 
 # A command for more units than this selects them by their reason.
 _MAX_SERIALS_IN_COMMAND = 8

@@ -11,7 +11,7 @@ from portal.blame.groups import DESIGN, LOT, MIN_LOTS_OF_DESIGN, SLOT, Fleet, Fl
 from portal.blame.patterns import Pattern
 from portal.blame.rivals import MIN_LOG_ODDS, with_rivals
 from portal.blame.search import Model
-from portal.model.sorting import natural_order
+from portal.model.text.sorting import natural_order
 
 # A slot this far above the coolest is named even where most slots are, as with four plates in series.
 IN_SERIES_K = 3.0

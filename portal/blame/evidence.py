@@ -33,7 +33,7 @@ from portal.blame.groups import (
 )
 from portal.blame.patterns import Diagnosis, Pattern
 from portal.model.findings import Measure, Owner
-from portal.model.numbers import counted
+from portal.model.text.numbers import counted
 
 _ALTERNATIVES = {
     HOST: "The hosts (inlet sensor, flow)",

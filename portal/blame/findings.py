@@ -19,9 +19,9 @@ from portal.blame.snapshots import Snapshot, snapshots, with_generations
 from portal.burnin.peers import HAS_RESULT, is_flagged, peer_baselines, with_cohorts
 from portal.model import tables
 from portal.model.findings import Measure, Owner
-from portal.model.numbers import counted
 from portal.model.problems import Problem
-from portal.workspace.cache import Cache, Result, frame_digest
+from portal.model.text.numbers import counted
+from portal.workspace.disk.cache import Cache, Result, frame_digest
 
 # The slope is compared where at least this share of a cohort's results have one.
 NEARLY_ALL = 0.9

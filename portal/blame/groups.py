@@ -13,8 +13,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from portal.burnin.peers import usual_power
+from portal.model.config.spec import BurninLimits
 from portal.model.findings import Cause, Measure, Owner
-from portal.model.spec import BurninLimits
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]

@@ -9,8 +9,8 @@ import polars as pl
 from portal.blame.draft import MEASURE_NOUNS, Finding, Member, concerning, finding_id, heat, signed, sized
 from portal.burnin.peers import OVER_THE_LIMIT_BY, USUAL_POWER_W
 from portal.model.findings import Cause, Measure, Owner
-from portal.model.numbers import counted
 from portal.model.rows import rows_of
+from portal.model.text.numbers import counted
 
 # A host whose other GPUs have a median z above this is hot as a whole.
 _HOT_HOST_Z = 2.0

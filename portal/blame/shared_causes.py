@@ -29,9 +29,9 @@ from portal.blame.groups import (
 )
 from portal.blame.patterns import Diagnosis, Pattern
 from portal.model.findings import Cause, Owner
-from portal.model.numbers import counted, listed
 from portal.model.rows import rows_of
-from portal.model.sorting import natural_order
+from portal.model.text.numbers import counted, listed
+from portal.model.text.sorting import natural_order
 
 # What to do with a supplier's plates depends on the decisions and complaints so far, and is left to the actions.
 _ADVICE = {

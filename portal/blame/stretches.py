@@ -9,7 +9,7 @@ import polars as pl
 
 from portal.blame.groups import HOST, RACK, STRETCH, TIM, Fleet, Floats, Group, Indices, Kind, threshold
 from portal.blame.noise import Noise
-from portal.model.sorting import natural_order
+from portal.model.text.sorting import natural_order
 
 _MIN_HOSTS = 3
 # Assembly lines take hosts in turn, each with its own TIM lot.

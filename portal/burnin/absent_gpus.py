@@ -9,11 +9,11 @@ from collections.abc import Iterable, Sequence
 from portal.burnin import codes
 from portal.burnin.identity import gpu_label, identity_keys
 from portal.burnin.match_inventory import MatchedRun, RunGpu, gpus_in_words
+from portal.burnin.measure.result import Result
 from portal.burnin.mounts import Mount, Mounts
-from portal.burnin.result import Result
 from portal.model import tables
-from portal.model.numbers import counted, listed
 from portal.model.problems import Problem
+from portal.model.text.numbers import counted, listed
 
 _ABSENT = Result(samples=0, notes=["It is in the inventory, and the run has no samples of it."])
 

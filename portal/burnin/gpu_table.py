@@ -10,8 +10,8 @@ import polars as pl
 from polars import col
 
 from portal.burnin.match_inventory import MatchedRun
+from portal.burnin.measure.result import FIGURES
 from portal.burnin.options import suppliers_of
-from portal.burnin.result import FIGURES
 from portal.burnin.spec_limits import SpecLimits
 from portal.model import tables
 from portal.read.telemetry.samples import Names
@@ -72,7 +72,7 @@ def _with_lots(gpus: pl.DataFrame, workspace: Workspace) -> pl.DataFrame:
     if workspace.delivered.is_empty() or not gpus.select(only_in_log.any()).item():
         return gpus
     from portal.workspace.plate_lots import link_plates_to_lots
-    from portal.workspace.recorded_units import recorded_units
+    from portal.workspace.records.units import recorded_units
 
     gpus = gpus.with_row_index("position")
     names = {"plate_serial": "serial", "plate_lot": "lot"}

@@ -13,8 +13,8 @@ import numpy as np
 
 from portal.burnin import codes
 from portal.burnin.hosts import Hosts, host_of_file
-from portal.burnin.result import Fault
-from portal.burnin.track import nearest
+from portal.burnin.measure.result import Fault
+from portal.burnin.measure.track import nearest
 from portal.read.telemetry.samples import Floats, Names, Series, concatenate
 from portal.read.telemetry.series import FileSeries
 

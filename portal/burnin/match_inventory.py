@@ -11,11 +11,11 @@ from typing import NamedTuple
 from portal.burnin import codes
 from portal.burnin.identity import differ, gpu_label, surest_key
 from portal.burnin.inlet import NO_INLET
+from portal.burnin.logs.reduction import MeasuredGpu
+from portal.burnin.measure.result import Fault, Result
 from portal.burnin.mounts import Mount, Mounts
-from portal.burnin.reduction import MeasuredGpu
-from portal.burnin.result import Fault, Result
-from portal.model.numbers import counted, listed
 from portal.model.problems import Code, Problem
+from portal.model.text.numbers import counted, listed
 from portal.read.telemetry.samples import Names
 
 _FAULTS_OF_INLET_FILE = (codes.INLET_DEAD, codes.INLET_MIXED, codes.INLET_TIME_ZONE, codes.INLET_UNMATCHED)

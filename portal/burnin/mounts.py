@@ -14,7 +14,7 @@ from polars import col
 from portal.burnin import codes
 from portal.burnin.hosts import Hosts
 from portal.burnin.identity import IdentityKey, identity_keys, normalised
-from portal.burnin.result import Fault
+from portal.burnin.measure.result import Fault
 from portal.read.telemetry.samples import Names
 
 _NOT_LISTED = Fault(codes.GPU_NOT_IN_INVENTORY, "It is not in the inventory, so its plate is unknown. Add it.")

@@ -13,13 +13,13 @@ from zoneinfo import ZoneInfo
 import polars as pl
 
 from portal.burnin.inlet import Span
-from portal.burnin.reduction import File
-from portal.model.base import load_toml
+from portal.burnin.logs.reduction import File
+from portal.model.config.base import load_toml
+from portal.model.config.run import RunOptions
 from portal.model.problems import Problem
-from portal.model.run import RunOptions
 from portal.read.codes import FILE_SKIPPED
 from portal.workspace.contents import Run, Workspace
-from portal.workspace.folders import files_under
+from portal.workspace.disk.folders import files_under
 from portal.workspace.intake import Intake
 from portal.workspace.supplier_ids import Suppliers
 
@@ -89,7 +89,7 @@ def _files(paths: list[Path]) -> list[Path]:
 def inventory_of(workspace: Workspace, path: Path) -> tuple[pl.DataFrame, list[Problem]]:
     """An inventory that is the run's own, tied to the workspace's lots."""
     from portal.workspace.inventory import load_inventory
-    from portal.workspace.recorded_units import recorded_units
+    from portal.workspace.records.units import recorded_units
 
     intake = Intake(workspace.root, workspace.cache)
     sources = [source for file in _files([path]) if (source := intake.take(file, "inventory"))]

@@ -10,11 +10,11 @@ import numpy as np
 
 from portal.burnin.hosts import host_of_file
 from portal.burnin.inlet import Inlets, Sensor, SensorKey, Span
+from portal.burnin.measure.result import Fault
+from portal.burnin.measure.steady import SteadyRule
 from portal.burnin.mounts import Mount, Mounts
-from portal.burnin.result import Fault
 from portal.burnin.spec_limits import SpecLimits
-from portal.burnin.steady import SteadyRule
-from portal.model.run import RunOptions
+from portal.model.config.run import RunOptions
 from portal.read.telemetry.samples import Names
 
 

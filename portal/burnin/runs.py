@@ -15,7 +15,7 @@ from portal.burnin.absent_gpus import add_absent_gpus
 from portal.burnin.gpu_table import gpu_table
 from portal.burnin.identity import IdentityKey, surest_key
 from portal.burnin.inlet import Inlets, Span, inlets_of
-from portal.burnin.jobs import Reducer, stamp_of
+from portal.burnin.logs.jobs import Reducer, stamp_of
 from portal.burnin.match_inventory import MatchedRun, RunGpu, match_inventory
 from portal.burnin.mounts import Mounts
 from portal.burnin.options import RunFiles, inventory_of, run_files, start_period
@@ -24,10 +24,10 @@ from portal.burnin.run_context import RunContext
 from portal.burnin.spec_limits import SpecLimits
 from portal.burnin.zone_vote import settle_zones
 from portal.model import tables
-from portal.model.numbers import counted
+from portal.model.config.run import RunOptions
 from portal.model.problems import Problem, Refused
 from portal.model.progress import Progress, silent
-from portal.model.run import RunOptions
+from portal.model.text.numbers import counted
 from portal.read.telemetry.headers import Role
 from portal.read.telemetry.series import read_series
 from portal.workspace.contents import Run, Workspace

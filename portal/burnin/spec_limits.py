@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from portal.model.sorting import revision_key
-from portal.model.spec import BurninLimits
+from portal.model.config.spec import BurninLimits
+from portal.model.text.sorting import revision_key
 from portal.workspace.contents import Specs
 
 

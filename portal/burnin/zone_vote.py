@@ -7,11 +7,11 @@ from collections.abc import Sequence
 
 from portal.burnin import codes
 from portal.burnin.inlet import ZONE_ADVICE, hours_in_words
-from portal.burnin.reduction import MeasuredGpu
-from portal.burnin.result import Fault, ZoneEvidence
+from portal.burnin.logs.reduction import MeasuredGpu
+from portal.burnin.measure.result import Fault, ZoneEvidence
 from portal.burnin.run_context import RunContext
-from portal.model.numbers import counted
 from portal.model.problems import Problem
+from portal.model.text.numbers import counted
 
 # The GPUs that fit their inlet log as it is vote for 0 hours, and the others for the shift that they fit.
 Votes = Counter[float]

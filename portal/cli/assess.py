@@ -7,7 +7,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from portal.cli.common import AsOf, Json, assessed_and_stored, finish, progress, refusals, today
+from portal.cli.assessing import assessed_and_stored
+from portal.cli.exits import finish, refusals
+from portal.cli.options import AsOf, Json, today
+from portal.cli.printing.progress import progress
 from portal.model.statuses import Verdict
 
 if TYPE_CHECKING:
@@ -50,9 +53,9 @@ def check(
     Example: portal check L2407.xlsx --spec CP-700-A.toml --tightened
     """
     from portal.cli.printing.assessment import print_check
-    from portal.model.base import load_toml
-    from portal.model.settings import Profile
-    from portal.model.spec import Spec
+    from portal.model.config.base import load_toml
+    from portal.model.config.settings import Profile
+    from portal.model.config.spec import Spec
     from portal.pipeline import assess_workspace
     from portal.workspace.load import loose_records
 

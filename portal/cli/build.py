@@ -8,21 +8,12 @@ from typing import Annotated
 
 import typer
 
-from portal.cli.common import (
-    UNWRITTEN,
-    AsOf,
-    Json,
-    exit_status,
-    folder,
-    print_json,
-    print_problems,
-    progress,
-    refusals,
-    say,
-    today,
-)
-from portal.model.numbers import counted
+from portal.cli.exits import UNWRITTEN, exit_status, refusals
+from portal.cli.options import AsOf, Json, folder, today
+from portal.cli.printing.progress import progress
+from portal.cli.printing.terminal import print_json, print_problems, say
 from portal.model.problems import Severity
+from portal.model.text.numbers import counted
 
 app = typer.Typer()
 

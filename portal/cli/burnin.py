@@ -7,11 +7,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from portal.cli.common import Json, finish, folder, print_json, progress, refusals
+from portal.cli.exits import finish, refusals
+from portal.cli.options import Json, folder
+from portal.cli.printing.progress import progress
+from portal.cli.printing.terminal import print_json
 from portal.cli.startup import loading
 
 if TYPE_CHECKING:
-    from portal.model.run import RunOptions
+    from portal.model.config.run import RunOptions
 
 app = typer.Typer()
 
@@ -65,7 +68,7 @@ def burnin(
     if inlet and inlet_c is not None:
         raise typer.BadParameter("Give --inlet or --inlet-c, not both.")
     with loading("polars"):
-        from portal.burnin.log_workers import start_log_workers
+        from portal.burnin.logs.workers import start_log_workers
 
         workers = None if scheduler else start_log_workers(paths)
 
@@ -116,7 +119,7 @@ def burnin(
 def _options(**given: Any) -> RunOptions:
     from pydantic import ValidationError
 
-    from portal.model.run import RunOptions
+    from portal.model.config.run import RunOptions
 
     try:
         return RunOptions(**{name: value for name, value in given.items() if value is not None})

@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from portal.cli.common import AsOf, Json, finish, print_json, print_table, refusals, say
+from portal.cli.exits import finish, refusals
+from portal.cli.options import AsOf, Json
+from portal.cli.printing.terminal import print_json, print_table, say
 from portal.cli.recording import By, Day, Note, Serials, assessed_with_ledger, day, day_option, number_option, who
 from portal.model.decisions import DecisionAction
 from portal.model.problems import Problem

@@ -8,7 +8,10 @@ from typing import Annotated
 import typer
 
 from portal.cli.build import NoPdf, Open, build_and_report
-from portal.cli.common import Json, folder, print_problems, progress, refusals, say
+from portal.cli.exits import refusals
+from portal.cli.options import Json, folder
+from portal.cli.printing.progress import progress
+from portal.cli.printing.terminal import print_problems, say
 
 app = typer.Typer()
 

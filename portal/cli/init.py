@@ -7,7 +7,9 @@ from typing import Annotated
 
 import typer
 
-from portal.cli.common import folder, refusals, say
+from portal.cli.exits import refusals
+from portal.cli.options import folder
+from portal.cli.printing.terminal import say
 
 app = typer.Typer()
 

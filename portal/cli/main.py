@@ -9,7 +9,7 @@ import typer
 
 import portal
 from portal.cli.command_list import PortalGroup
-from portal.cli.common import AsOf, Globals
+from portal.cli.options import AsOf, Globals
 
 app = typer.Typer(
     cls=PortalGroup,

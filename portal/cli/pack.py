@@ -7,9 +7,12 @@ from typing import Annotated
 
 import typer
 
-from portal.cli.common import AsOf, Force, Json, finish, folder, print_json, progress, refusals, say
+from portal.cli.exits import finish, refusals
+from portal.cli.options import AsOf, Force, Json, folder
+from portal.cli.printing.progress import progress
+from portal.cli.printing.terminal import print_json, say
 from portal.cli.recording import By, assessed_with_ledger, who
-from portal.model.numbers import counted
+from portal.model.text.numbers import counted
 
 app = typer.Typer()
 

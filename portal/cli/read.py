@@ -8,9 +8,11 @@ from typing import Annotated
 
 import typer
 
-from portal.cli.common import Force, Json, finish, folder, print_json, refusals, say
+from portal.cli.exits import finish, refusals
+from portal.cli.options import Force, Json, folder
+from portal.cli.printing.terminal import print_json, say
 from portal.model.problems import Refused
-from portal.model.shell import command
+from portal.model.text.shell import command
 
 app = typer.Typer()
 
@@ -29,9 +31,9 @@ def read(
     Example: portal read L2407.xlsx
     """
     from portal.cli.printing.record_file import print_parts, print_readings, readings_table
-    from portal.model.base import load_toml
-    from portal.model.settings import Profile
-    from portal.model.spec import Spec
+    from portal.model.config.base import load_toml
+    from portal.model.config.settings import Profile
+    from portal.model.config.spec import Spec
     from portal.read.layout.names import spec_hints
     from portal.read.records.draft import draft_profile
     from portal.read.records.file import read_records
@@ -75,11 +77,11 @@ def form(
 
     Example: portal form specs/CP-700-A.toml
     """
-    from portal.model.base import load_toml
-    from portal.model.spec import Spec
+    from portal.model.config.base import load_toml
+    from portal.model.config.spec import Spec
     from portal.render.forms.records import form_workbook
     from portal.workspace.codes import OUTPUT_EXISTS
-    from portal.workspace.outputs import Writer
+    from portal.workspace.disk.outputs import Writer
 
     with refusals():
         wanted = load_toml(Spec, spec)

@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from portal.cli.common import assessed, folder, refusals
+from portal.cli.assessing import assessed
+from portal.cli.exits import refusals
+from portal.cli.options import folder
 
 if TYPE_CHECKING:
     from portal.assessment import Assessment

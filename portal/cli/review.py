@@ -7,7 +7,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from portal.cli.common import AsOf, Force, Json, assessed, finish, folder, print_json, print_table, refusals, say
+from portal.cli.assessing import assessed
+from portal.cli.exits import finish, refusals
+from portal.cli.options import AsOf, Force, Json, folder
+from portal.cli.printing.terminal import print_json, print_table, say
 from portal.cli.recording import By, who
 
 if TYPE_CHECKING:

@@ -7,7 +7,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from portal.cli.common import AsOf, Json, assessed, finish, print_json, print_table, refusals, say
+from portal.cli.assessing import assessed
+from portal.cli.exits import finish, refusals
+from portal.cli.options import AsOf, Json
+from portal.cli.printing.terminal import print_json, print_table, say
 from portal.model.problems import Problem, Refused
 from portal.model.statuses import Inspection
 

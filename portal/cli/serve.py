@@ -8,7 +8,10 @@ from typing import Annotated
 
 import typer
 
-from portal.cli.common import UNWRITTEN, AsOf, folder, progress, say, today
+from portal.cli.exits import UNWRITTEN
+from portal.cli.options import AsOf, folder, today
+from portal.cli.printing.progress import progress
+from portal.cli.printing.terminal import say
 from portal.cli.recording import By, who
 
 app = typer.Typer()

@@ -6,7 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from portal.cli.common import AsOf, Json, finish, looked_up, print_json, refusals, say
+from portal.cli.assessing import looked_up
+from portal.cli.exits import finish, refusals
+from portal.cli.options import AsOf, Json
+from portal.cli.printing.terminal import print_json, say
 
 if TYPE_CHECKING:
     from portal.query.stored import Lookup

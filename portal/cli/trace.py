@@ -6,7 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from portal.cli.common import AsOf, Json, assessed, finish, looked_up, print_json, print_problems, print_table, say
+from portal.cli.assessing import assessed, looked_up
+from portal.cli.exits import finish
+from portal.cli.options import AsOf, Json
+from portal.cli.printing.terminal import print_json, print_problems, print_table, say
 
 if TYPE_CHECKING:
     import polars as pl
@@ -45,7 +48,7 @@ def trace(
     lookup = looked_up(ctx, as_of, as_json)
 
     from portal.cli.printing.trace import describe_match, print_trace
-    from portal.model.numbers import listed
+    from portal.model.text.numbers import listed
     from portal.query import trace as tracing
 
     tables = lookup.tables

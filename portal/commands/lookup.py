@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING, NoReturn
 import polars as pl
 
 from portal.ledger.codes import NAME_UNKNOWN, REQUEST_INVALID
-from portal.model.name_keys import header_key, nearest
-from portal.model.numbers import listed
 from portal.model.problems import Refused
 from portal.model.rows import FindingRow, rows_of
 from portal.model.statuses import Status
+from portal.model.text.name_keys import header_key, nearest
+from portal.model.text.numbers import listed
 
 if TYPE_CHECKING:  # a look-up starts faster without the stages
     from portal.assessment import Assessment
     from portal.ledger.entries import Decision
-    from portal.model.spec import Spec
+    from portal.model.config.spec import Spec
     from portal.query.stored import Lookup
 
 

@@ -12,9 +12,9 @@ from portal.ledger.marks import finding_marks
 from portal.ledger.state import Ledger
 from portal.ledger.strikes import struck_checks
 from portal.model.complaints import ComplaintOutcome, CostKind, LineStatus, Mark
-from portal.model.numbers import listed
 from portal.model.problems import Problem
-from portal.model.shell import command, repeated_option
+from portal.model.text.numbers import listed
+from portal.model.text.shell import command, repeated_option
 
 
 def struck_but_billed(complaint: Complaint, ledger: Ledger, field_failures: pl.DataFrame) -> Problem | None:

@@ -13,15 +13,15 @@ from portal.conform.curves import at_curve_points, conditions_from_headers
 from portal.conform.limits import ROUNDING_TOLERANCE, is_allowed_word, limit, margin, within
 from portal.conform.order import condition_column
 from portal.model import tables
-from portal.model.dialect import Dialect
+from portal.model.config.dialect import Dialect
+from portal.model.config.spec import PARTICLE_COLUMNS, Characteristic, Condition
 from portal.model.evidence import NOT_RUN
 from portal.model.frames import with_looked_up
-from portal.model.numbers import figure
-from portal.model.spec import PARTICLE_COLUMNS, Characteristic, Condition
 from portal.model.statuses import Per, RecordSource, Status, WhyIncomplete
 from portal.model.tables import RECORD
+from portal.model.text.numbers import figure
+from portal.model.text.verdict_words import StatedResult, result_of_word
 from portal.model.units import unit_meant
-from portal.model.verdict_words import StatedResult, result_of_word
 
 _ORDER_COLUMNS = ("point", "member", "stated_attempt", "whole_day", "in_future", "in_order")
 _RECORD_COLUMNS = (

@@ -13,11 +13,11 @@ from portal.conform.order import in_order
 from portal.conform.stated_failures import failures_in_remarks
 from portal.conform.unclear import unclear_readings
 from portal.conform.warnings import reading_problems
-from portal.model.dialect import Dialect
+from portal.model.config.dialect import Dialect
+from portal.model.config.spec import Spec
 from portal.model.evidence import Unclear
 from portal.model.frames import without
 from portal.model.problems import Problem
-from portal.model.spec import Spec
 from portal.model.statuses import Per
 from portal.model.tables import RECORD
 

@@ -8,8 +8,8 @@ from polars import col
 from portal.conform.limits import margin_share
 from portal.conform.order import LOCATION, SEVERITY
 from portal.model import tables
+from portal.model.config.spec import Characteristic
 from portal.model.frames import compact, is_repeated, with_looked_up, without
-from portal.model.spec import Characteristic
 from portal.model.statuses import Per, RecordSource, Status, WhyIncomplete
 from portal.model.tables import LOT, UNIT
 

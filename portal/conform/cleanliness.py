@@ -11,7 +11,7 @@ from polars import col
 from portal.conform.columns import in_unit
 from portal.conform.limits import ROUNDING_TOLERANCE, limit, within
 from portal.conform.no_reading import IS_OVERLOAD
-from portal.model.spec import ISO4406_CEILINGS, PARTICLE_COLUMNS
+from portal.model.config.spec import ISO4406_CEILINGS, PARTICLE_COLUMNS
 
 # In the standard, a place is "-" if that size was not counted, "*" for too many, and "≥7" if it may be more.
 _PLACE = r"(?:[≥>]=?)?\s*\d{1,2}|[-–—*]"

@@ -8,10 +8,10 @@ import polars as pl
 from polars import col
 
 from portal.conform import codes
-from portal.model.name_keys import header_key
+from portal.model.config.spec import Spec
 from portal.model.problems import Problem
-from portal.model.spec import Spec
-from portal.model.spelling import misspelling_of
+from portal.model.text.name_keys import header_key
+from portal.model.text.spelling import misspelling_of
 from portal.model.units import COLDEST_KELVIN, conversion, converts, pretty, same_unit
 
 

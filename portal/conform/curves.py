@@ -7,7 +7,7 @@ from polars import col
 
 from portal.conform.columns import in_unit
 from portal.conform.limits import ROUNDING_TOLERANCE
-from portal.model.spec import Curve
+from portal.model.config.spec import Curve
 from portal.model.tables import RECORD, UNIT
 from portal.model.units import pretty
 from portal.read.layout.curve_points import find_test_point

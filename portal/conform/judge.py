@@ -23,7 +23,7 @@ from portal.model.problems import Problem, Severity
 from portal.model.tables import LOT, RECORD, UNIT
 from portal.workspace.contents import Workspace
 from portal.workspace.processes import in_background
-from portal.workspace.recorded_units import recorded_units
+from portal.workspace.records.units import recorded_units
 
 _SPEC = ["part", "revision"]
 

@@ -13,7 +13,7 @@ from portal.model.evidence import Doubt, Unclear, unclear_at
 from portal.model.rows import Origin, rows_of
 from portal.model.statuses import RecordSource, Status
 from portal.model.tables import RECORD, UNIT
-from portal.model.verdict_words import StatedResult
+from portal.model.text.verdict_words import StatedResult
 
 _NOT_PASSING = (StatedResult.FAIL.value, StatedResult.UNCLEAR.value)
 

@@ -11,9 +11,9 @@ import polars as pl
 from polars import col
 
 from portal.conform.limits import ROUNDING_TOLERANCE
-from portal.model.dialect import Dialect
-from portal.model.name_keys import header_key
-from portal.model.spec import Characteristic
+from portal.model.config.dialect import Dialect
+from portal.model.config.spec import Characteristic
+from portal.model.text.name_keys import header_key
 from portal.model.units import conversion, converts, pretty
 
 # SCPI instruments answer 9.9E37 for an overload and 9.91E37 for "not a number".

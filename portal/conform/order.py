@@ -13,8 +13,8 @@ from portal.conform.limits import margin
 from portal.conform.no_reading import is_next_to_nothing
 from portal.conform.retests import Attempt, Fate, fates, moments_of
 from portal.model import tables
+from portal.model.config.spec import Characteristic
 from portal.model.frames import is_repeated
-from portal.model.spec import Characteristic
 from portal.model.statuses import RecordSource, Status, WhyIncomplete
 from portal.model.tables import LOT, UNIT
 

@@ -11,7 +11,7 @@ from pathlib import PurePosixPath
 
 import polars as pl
 
-from portal.model.spec import Condition
+from portal.model.config.spec import Condition
 from portal.model.statuses import Status
 
 # Two tests are at the same test point if their conditions differ by no more than this share.

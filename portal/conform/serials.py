@@ -10,12 +10,12 @@ from polars import col
 from portal.conform import codes
 from portal.model.evidence import Doubt, Unclear, unclear_at
 from portal.model.frames import among, is_repeated, with_looked_up
-from portal.model.name_keys import loose_key
 from portal.model.problems import Problem
 from portal.model.rows import Origin, rows_of
 from portal.model.statuses import RecordSource, Status
 from portal.model.tables import LOT, RECORD, UNIT
-from portal.model.verdict_words import StatedResult
+from portal.model.text.name_keys import loose_key
+from portal.model.text.verdict_words import StatedResult
 
 # A serial without its case, punctuation and leading zeros.
 NORMALISED_SERIAL = col("serial").str.to_uppercase().str.replace_all(r"[\W_]", "").str.strip_chars_start("0")

@@ -10,15 +10,15 @@ import polars as pl
 from polars import col
 
 from portal.conform.unused_columns import has_plausible_size, is_about_a_test, is_outside
+from portal.model.config.spec import Characteristic, Spec
 from portal.model.evidence import Doubt, FilePart, Unclear, unclear_at
-from portal.model.fault_words import is_past
-from portal.model.numbers import counted
 from portal.model.rows import Origin, rows_of
-from portal.model.spec import Characteristic, Spec
 from portal.model.statuses import RecordSource, Status
 from portal.model.tables import LOT, RECORD, UNIT
+from portal.model.text.fault_words import is_past
+from portal.model.text.numbers import counted
+from portal.model.text.verdict_words import StatedResult
 from portal.model.units import conversion, converts, is_spelled
-from portal.model.verdict_words import StatedResult
 from portal.read.formats.registry import where_settings_are
 from portal.read.ignore import ignore_line
 

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator
 import polars as pl
 from polars import col
 
+from portal.model.config.spec import Spec
 from portal.model.evidence import Doubt, Unclear, refusal_of, unclear_at
 from portal.model.problems import Problem
 from portal.model.rows import Origin, rows_of
-from portal.model.spec import Spec
 from portal.model.statuses import Per, RecordSource, WhyIncomplete
 from portal.model.tables import LOT, UNIT
 

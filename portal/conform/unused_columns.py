@@ -15,12 +15,12 @@ import polars as pl
 from polars import col
 
 from portal.conform.no_reading import limits_of
+from portal.model.config.spec import Characteristic, Spec
 from portal.model.evidence import NO_HEADER, Doubt, Unclear, unclear_at
-from portal.model.name_keys import header_key
 from portal.model.rows import Origin, rows_of
-from portal.model.spec import Characteristic, Spec
 from portal.model.statuses import RecordSource
 from portal.model.tables import LOT, UNIT
+from portal.model.text.name_keys import header_key
 from portal.model.units import conversion, converts
 
 # A header with one of these words describes a test, and does not hold its final readings.

@@ -11,13 +11,13 @@ from polars import col
 from portal.conform import codes
 from portal.conform.serials import NORMALISED_SERIAL
 from portal.model import tables
+from portal.model.config.spec import Characteristic
 from portal.model.frames import among, is_repeated
-from portal.model.numbers import counted
 from portal.model.problems import Code, Problem
-from portal.model.spec import Characteristic
 from portal.model.statuses import Per, RecordSource, Status, WhyIncomplete
 from portal.model.tables import LOT, UNIT
-from portal.model.verdict_words import StatedResult
+from portal.model.text.numbers import counted
+from portal.model.text.verdict_words import StatedResult
 
 MAX_LISTED_PER_FILE = 20
 

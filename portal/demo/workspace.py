@@ -22,7 +22,7 @@ from portal.demo.tables import Files
 from portal.ledger.store import NAME as LEDGER
 from portal.model.problems import Problem, Refused
 from portal.model.progress import Progress, silent
-from portal.workspace.atomic import write_atomic
+from portal.workspace.disk.atomic import write_atomic
 
 MARKER = ".portal-demo.json"
 

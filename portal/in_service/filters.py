@@ -9,7 +9,7 @@ import polars as pl
 from polars import col
 
 from portal.in_service.results import Filter, Installed, Rise
-from portal.model.sorting import natural_order
+from portal.model.text.sorting import natural_order
 
 WINDOW_DAYS = 14
 # A rise within the window is fast if it reaches all three of these.

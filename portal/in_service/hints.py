@@ -20,9 +20,9 @@ from portal.blame.groups import Floats
 from portal.burnin.baselines import MAD_TO_SIGMA
 from portal.in_service.results import Gauge, Key, LotHints, ShownReading, Side, Suspect, TighterLimit
 from portal.in_service.tighter_limits import predictor, tighter_limits
+from portal.model.config.spec import Spec
 from portal.model.findings import BY_DESIGN, Cause, GpuState, Owner
 from portal.model.rows import LotKey, OfLot, OfUnit, rows_by_lot
-from portal.model.spec import Spec
 from portal.model.statuses import Status
 from portal.model.tables import GPU_IS_MEASURED, LOT, UNIT
 

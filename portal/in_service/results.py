@@ -9,7 +9,7 @@ from typing import Literal
 
 import polars as pl
 
-from portal.model.spec import Spec
+from portal.model.config.spec import Spec
 
 
 class DriftPattern(StrEnum):

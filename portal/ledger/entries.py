@@ -8,8 +8,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field, JsonValue
 
-from portal.model.base import Model
 from portal.model.complaints import ComplaintOutcome, ComplaintSeverity, CostKind, LineStatus
+from portal.model.config.base import Model
 from portal.model.decisions import DecisionAction
 
 Names = tuple[str, ...]

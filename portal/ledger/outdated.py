@@ -14,10 +14,10 @@ from portal.ledger.snapshots import differences, lot_snapshots
 from portal.ledger.state import Ledger
 from portal.model import tables
 from portal.model.decisions import DecisionAction
-from portal.model.numbers import listed
 from portal.model.problems import Problem
 from portal.model.rows import LotKey
 from portal.model.statuses import Verdict
+from portal.model.text.numbers import listed
 from portal.workspace.contents import Workspace
 
 

@@ -9,8 +9,8 @@ import polars as pl
 
 from portal.ledger.entries import LotSnapshot
 from portal.ledger.store import sha256
+from portal.model.config.spec import Spec
 from portal.model.rows import LotKey, LotRow, lot_key, rows_of
-from portal.model.spec import Spec
 from portal.workspace.contents import Specs
 
 _COPIED = [name for name in LotSnapshot.model_fields if name not in ("reasons", "spec_digest")]

@@ -15,7 +15,7 @@ from pydantic import ValidationError
 from portal.ledger.codes import LEDGER_DAMAGED, LEDGER_NEWER, LEDGER_UNAVAILABLE, REQUEST_INVALID
 from portal.ledger.entries import KINDS, Entry
 from portal.model.problems import Refused
-from portal.workspace.atomic import write_atomic
+from portal.workspace.disk.atomic import write_atomic
 
 NAME = "ledger.sqlite"
 FORMAT = 2

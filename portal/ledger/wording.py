@@ -19,7 +19,7 @@ from portal.ledger.entries import (
     Response,
 )
 from portal.model.decisions import DISPOSITIONS, DecisionAction
-from portal.model.numbers import counted, listed, quantity
+from portal.model.text.numbers import counted, listed, quantity
 
 _VERBS = {
     DecisionAction.RETURN: "Return",

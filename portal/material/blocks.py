@@ -17,13 +17,13 @@ from portal.material.changes import Change, Freed, freed_failures
 from portal.material.inputs import MaterialInputs
 from portal.model import tables
 from portal.model.complaints import Mark
+from portal.model.config.spec import Spec
 from portal.model.decisions import DecisionAction
 from portal.model.evidence import Doubt
 from portal.model.failures import FailureOwner
 from portal.model.material import MaterialReason
 from portal.model.reasons import ReasonCode
 from portal.model.rows import CheckRow, LotKey, LotRow, OfUnit, ReasonRow, lot_key, rows_by_lot, rows_of
-from portal.model.spec import Spec
 from portal.model.statuses import Per, Status, Verdict, WhyIncomplete
 from portal.verdict.reasons import UNCLEAR_CHECKS
 

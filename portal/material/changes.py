@@ -17,9 +17,9 @@ from portal.ledger.entries import FailedReading, LotChange, LotSnapshot, Verdict
 from portal.ledger.snapshots import lot_snapshots
 from portal.ledger.state import Ledger
 from portal.material.inputs import MaterialInputs
+from portal.model.config.spec import Spec
 from portal.model.reasons import ReasonCode
 from portal.model.rows import AttemptRow, CheckRow, LotKey, OfUnit, only_lots, rows_by_lot
-from portal.model.spec import Spec
 from portal.model.statuses import Per, Status
 from portal.model.tables import LOT
 

@@ -16,9 +16,9 @@ from portal.material.changes import Change
 from portal.material.later_tests import DatedAttempt, LaterTests
 from portal.model.decisions import DecisionAction
 from portal.model.material import Material, MaterialReason
-from portal.model.numbers import listed
 from portal.model.reasons import ReasonCode
 from portal.model.rows import LotRow, recorded_units
+from portal.model.text.numbers import listed
 from portal.verdict.redelivery import CameBack, Delivery
 
 _ORDER = {reason: place for place, reason in enumerate(MaterialReason)}

@@ -23,12 +23,12 @@ from portal.model import tables
 from portal.model.decisions import DecisionAction
 from portal.model.frames import with_looked_up, without
 from portal.model.material import COUNTED, MATERIAL, Material, MaterialReason, Scope
-from portal.model.numbers import listed
 from portal.model.problems import Problem
 from portal.model.receipts import ReceiptKind
 from portal.model.rows import LotKey, LotRow, lot_key, only_lots, recorded_units, rows_by_lot, rows_of
 from portal.model.statuses import Verdict
 from portal.model.tables import LOT, UNIT
+from portal.model.text.numbers import listed
 from portal.verdict.redelivery import CameBack, Delivery
 
 _STATUS = ("material", "reason", "decision", "finding", "change", "certified")

@@ -11,7 +11,7 @@ import polars as pl
 
 from portal.model import tables
 from portal.model.complaints import Party
-from portal.model.sorting import natural_order
+from portal.model.text.sorting import natural_order
 
 
 class ActionKind(StrEnum):

@@ -7,8 +7,8 @@ from enum import StrEnum
 
 import polars as pl
 
-from portal.model.numbers import counted, listed
 from portal.model.tables import UNIT, Schema
+from portal.model.text.numbers import counted, listed
 
 
 class Material(StrEnum):

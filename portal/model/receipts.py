@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from portal.model.base import Model
+from portal.model.config.base import Model
 
 
 class ReceiptKind(StrEnum):

@@ -8,8 +8,8 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from portal.model.numbers import digits_to_show, figure
-from portal.model.spec import Characteristic, Spec
+from portal.model.config.spec import Characteristic, Spec
+from portal.model.text.numbers import digits_to_show, figure
 from portal.model.units import pretty
 from portal.process.changes import changes_by_lot
 from portal.process.defects import paretos

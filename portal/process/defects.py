@@ -6,10 +6,10 @@ from collections import defaultdict
 
 import polars as pl
 
-from portal.model.name_keys import header_key
 from portal.model.rows import OfUnit, rows_of
 from portal.model.statuses import RecordSource, Status
 from portal.model.tables import LOT, ROW, UNIT
+from portal.model.text.name_keys import header_key
 from portal.process.results import Pareto
 from portal.process.yields import key_of, spec_steps
 from portal.workspace.contents import Workspace

@@ -7,10 +7,10 @@ from functools import cached_property
 
 import polars as pl
 
+from portal.model.config.spec import Characteristic, Spec
 from portal.model.frames import compact, with_looked_up
 from portal.model.receipts import ReceiptKind
 from portal.model.rows import LotKey, OfLot, lot_key
-from portal.model.spec import Characteristic, Spec
 from portal.model.tables import CELL, IS_CURRENT_FACTORY_RECORD, LOT
 from portal.process.series import SERIES, OfCharacteristic, number_scales
 from portal.workspace.contents import Workspace

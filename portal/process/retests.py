@@ -10,10 +10,10 @@ import numpy as np
 import polars as pl
 
 from portal.conform.order import LOCATION
-from portal.model.numbers import figure
 from portal.model.rows import Origin
 from portal.model.statuses import RecordSource
 from portal.model.tables import ROW, UNIT
+from portal.model.text.numbers import figure
 from portal.model.units import pretty
 from portal.process.series import IS_JUDGED_NUMBER, SERIES, NumericCharacteristic, number_scales, with_arrays
 from portal.stats.means import Estimate, mean_interval

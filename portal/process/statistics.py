@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from portal.model import tables
-from portal.model.numbers import counted
+from portal.model.text.numbers import counted
 from portal.process.series import MIN_VALUES, SeriesRow, series_of, with_arrays
 from portal.stats.capability import Capability, capability
 from portal.stats.control import sigma_within

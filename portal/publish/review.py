@@ -7,8 +7,8 @@ from pathlib import Path
 
 from portal.assessment import Assessment
 from portal.commands import periods
-from portal.model.numbers import listed
 from portal.model.problems import Problem, Refused
+from portal.model.text.numbers import listed
 from portal.render.kit.audience import Audience, Masthead, logo_problems
 from portal.render.kit.html import assets
 from portal.render.kit.pdf import Attachment, font_problems, missing_glyphs, pango_problem
@@ -23,7 +23,7 @@ from portal.render.supplier.scorecard import (
 )
 from portal.score import codes
 from portal.score.period import Period
-from portal.workspace.outputs import Writer, Written
+from portal.workspace.disk.outputs import Writer, Written
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ import io
 from pathlib import Path
 
 from portal.assessment import Assessment
-from portal.model.csv_text import csv_bytes
+from portal.model.text.csv_text import csv_bytes
 from portal.query.merged import merged_tables
-from portal.workspace.outputs import Writer, Written
+from portal.workspace.disk.outputs import Writer, Written
 
 
 def export_tables(assessment: Assessment, folder: Path, *, force: bool = False) -> tuple[dict[str, int], Written]:

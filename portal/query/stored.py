@@ -15,9 +15,9 @@ import polars as pl
 
 from portal.ledger.codes import LEDGER_UNAVAILABLE
 from portal.model.problems import Problem
-from portal.workspace.cache import Cache
 from portal.workspace.codes import FILE_UNOPENED
-from portal.workspace.fingerprint import LEDGER_FILES, Fingerprint, fingerprint
+from portal.workspace.disk.cache import Cache
+from portal.workspace.disk.fingerprint import LEDGER_FILES, Fingerprint, fingerprint
 
 if TYPE_CHECKING:
     from portal.assessment import Assessment

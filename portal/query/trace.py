@@ -13,8 +13,8 @@ from polars import col
 from portal.actions.lookup import still_concerned
 from portal.document import FORMAT, JsonObject, action_rows, rows, status_rows
 from portal.material.lookup import units_of_actions
-from portal.model.sorting import natural_order
 from portal.model.tables import GENEALOGY, LOT, UNIT
+from portal.model.text.sorting import natural_order
 
 Tables = Mapping[str, pl.DataFrame]
 

@@ -20,8 +20,8 @@ from portal.questions.piled_at_limit import piled_at_limits
 from portal.questions.repeated_rows import repeated_rows
 from portal.questions.repeated_value import repeated_values
 from portal.questions.retest_bias import biased_retests
-from portal.workspace.cache import frame_digest
 from portal.workspace.contents import Workspace
+from portal.workspace.disk.cache import frame_digest
 from portal.workspace.processes import in_background
 
 Search = Callable[[JudgedRecords], Iterable[Question]]

@@ -7,11 +7,11 @@ from pathlib import PurePosixPath
 
 import polars as pl
 
-from portal.model.numbers import counted, quantity
 from portal.model.questions import CORRECTED_FILE, Question
 from portal.model.rows import Origin, rows_of
 from portal.model.statuses import RecordSource, Status
 from portal.model.tables import CELL, IS_CURRENT_FACTORY_RECORD, LOT, UNIT
+from portal.model.text.numbers import counted, quantity
 from portal.process.records import FILE_ORDER, JudgedRecords
 
 MAX_EXAMPLES = 5

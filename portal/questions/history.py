@@ -9,7 +9,6 @@ import polars as pl
 
 from portal.conform.order import LOCATION
 from portal.model.frames import among, is_repeated
-from portal.model.numbers import counted, listed
 from portal.model.questions import (
     PROCESS_CHANGED,
     RETESTED_UNTIL_PASS,
@@ -20,6 +19,7 @@ from portal.model.questions import (
 from portal.model.rows import Origin, rows_of
 from portal.model.statuses import Status
 from portal.model.tables import IS_CURRENT_FACTORY_RECORD, LOT, ROW, UNIT
+from portal.model.text.numbers import counted, listed
 from portal.process.changes import process_changes
 from portal.process.records import PRODUCT, JudgedRecords
 

@@ -10,12 +10,12 @@ from typing import TypedDict
 
 import polars as pl
 
-from portal.model.name_keys import header_key
-from portal.model.numbers import figure
+from portal.model.config.spec import PARTICLE_COLUMNS
 from portal.model.questions import PARTICLES_RISE_WITH_SIZE, Question
 from portal.model.rows import Origin, rows_of
-from portal.model.spec import PARTICLE_COLUMNS
 from portal.model.tables import IS_CURRENT_FACTORY_RECORD, LOT, ROW, UNIT
+from portal.model.text.name_keys import header_key
+from portal.model.text.numbers import figure
 from portal.model.units import UnitError, conversion
 from portal.process.records import FILE_ORDER, JudgedRecords
 

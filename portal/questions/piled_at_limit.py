@@ -9,11 +9,11 @@ import numpy as np
 import polars as pl
 from polars import col
 
-from portal.model.numbers import quantity
 from portal.model.questions import PILED_AT_LIMIT, Question
 from portal.model.rows import Origin, lot_key
 from portal.model.statuses import Status
 from portal.model.tables import LOT, ROW
+from portal.model.text.numbers import quantity
 from portal.model.units import pretty
 from portal.process.records import JudgedRecords
 from portal.process.series import IS_EXACT, OfCharacteristic, with_arrays

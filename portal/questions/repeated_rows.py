@@ -14,10 +14,10 @@ import numpy as np
 import polars as pl
 from polars import col
 
-from portal.model.numbers import counted, listed
 from portal.model.questions import REPEATED_ROWS, Question
 from portal.model.rows import Origin, rows_of
 from portal.model.tables import LOT, ROW
+from portal.model.text.numbers import counted, listed
 from portal.process.records import PRODUCT, JudgedRecords
 from portal.stats.patterns import at_least, twin_chance
 

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from portal.model.numbers import counted, listed
 from portal.model.questions import RETEST_BIAS, Question
 from portal.model.rows import lot_key
+from portal.model.text.numbers import counted, listed
 from portal.process.records import JudgedRecords
 from portal.process.retests import Pairs, retest_pairs, shift_text
 from portal.questions.gauges import relative_step, significant_digits

@@ -12,11 +12,11 @@ import numpy as np
 import polars as pl
 from polars import col
 
-from portal.model.dialect import Dialect
-from portal.model.numbers import listed
+from portal.model.config.dialect import Dialect
 from portal.model.problems import Problem, Refused
-from portal.model.spelling import misspelling_of
 from portal.model.tables import ROW, TIME, Schema, empty
+from portal.model.text.numbers import listed
+from portal.model.text.spelling import misspelling_of
 from portal.model.units import UnitError, conversion
 from portal.read import codes
 from portal.read.cells import words

@@ -15,10 +15,10 @@ from portal.actions.plan import findings_with_next_action, lots_with_next_action
 from portal.assessment import Assessment
 from portal.complaints.stage import follow_complaints
 from portal.model import tables
-from portal.model.policy import Costs
+from portal.model.config.policy import Costs
+from portal.model.config.settings import Settings
 from portal.model.problems import Problem
 from portal.model.reasons import ReasonCode
-from portal.model.settings import Settings
 from portal.model.statuses import RecordSource
 from portal.redact.evidence import OwnEvidence
 from portal.redact.frames import Cutter

@@ -14,12 +14,12 @@ from polars import col
 from portal.ledger.codes import FILE_WITHHELD, LOT_WITHHELD
 from portal.ledger.store import sha256
 from portal.model import tables
-from portal.model.dialect import Dialect
-from portal.model.name_keys import header_key
+from portal.model.config.dialect import Dialect
+from portal.model.config.settings import Profile
+from portal.model.config.spec import Spec
 from portal.model.problems import Problem
-from portal.model.settings import Profile
-from portal.model.spec import Spec
 from portal.model.statuses import RecordSource
+from portal.model.text.name_keys import header_key
 from portal.read.codes import FILE_SKIPPED
 from portal.redact.redactor import Kind, Redactor
 from portal.redact.rewritten import MOVES, Rewritten, plain_rows, record_rows
@@ -27,7 +27,7 @@ from portal.redact.whole_files import FileCheck
 from portal.workspace.codes import FILE_REPEATED
 from portal.workspace.contents import Specs
 from portal.workspace.intake import SUPERSEDED
-from portal.workspace.recorded_units import recorded_units
+from portal.workspace.records.units import recorded_units
 
 _RECEIPT_COLUMNS = (
     *("supplier", "lot", "part", "revision", "quantity", "received", "promised", "po", "receipt"),

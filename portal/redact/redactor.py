@@ -17,9 +17,9 @@ import polars as pl
 from polars import col
 
 from portal.assessment import Assessment
-from portal.model.names import NameFinder, candidates, short_forms, visible
-from portal.model.settings import Profile
+from portal.model.config.settings import Profile
 from portal.model.tables import GENEALOGY
+from portal.model.text.names import NameFinder, candidates, short_forms, visible
 
 
 class Kind(StrEnum):

@@ -10,7 +10,7 @@ from polars import col
 
 from portal.model import tables
 from portal.model.evidence import NOT_RUN
-from portal.model.name_keys import header_key
+from portal.model.text.name_keys import header_key
 
 # Where a row or cell of the workspace is in the pack. `column` is null for a row.
 MOVES: tables.Schema = {**tables.CELL, **{f"new_{name}": kind for name, kind in tables.CELL.items()}}

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from portal.model.policy import Costs
+from portal.model.config.policy import Costs
 from portal.score.closed import Closed, StoredFigures
 from portal.score.history import PeriodScores, ScoreHistory
 from portal.score.results.statement import Policy

@@ -20,9 +20,9 @@ from functools import cached_property
 import polars as pl
 from polars import col
 
-from portal.model.dialect import Dialect
-from portal.model.name_keys import header_key
+from portal.model.config.dialect import Dialect
 from portal.model.problems import Refused
+from portal.model.text.name_keys import header_key
 from portal.read.file_kinds import has_document_name
 from portal.read.formats.grid import Sheet
 from portal.read.formats.raw_file import RawFile

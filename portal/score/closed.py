@@ -14,9 +14,9 @@ from pydantic import ValidationError
 from portal.ledger.codes import LEDGER_NEWER
 from portal.ledger.entries import ClosedPeriod
 from portal.ledger.state import Ledger
-from portal.model.base import Model
-from portal.model.numbers import listed
+from portal.model.config.base import Model
 from portal.model.problems import Problem
+from portal.model.text.numbers import listed
 from portal.score.period import Period
 from portal.score.results.comparison import Comparison
 from portal.score.results.figures import Value

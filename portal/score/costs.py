@@ -13,7 +13,7 @@ from portal.complaints.pricing import PLATE_COSTS, Charge, Fault, faults_of, wit
 from portal.ledger.complaint import Complaint
 from portal.model import tables
 from portal.model.complaints import ComplaintOutcome, CostKind, FaultKind, Mark
-from portal.model.policy import Costs
+from portal.model.config.policy import Costs
 from portal.model.statuses import Verdict
 from portal.model.tables import LOT, UNIT
 from portal.score.defects import NOT_STRUCK

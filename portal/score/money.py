@@ -8,7 +8,7 @@ import polars as pl
 
 from portal.complaints.pricing import PLATE_COSTS
 from portal.model.complaints import ComplaintStatus
-from portal.model.policy import Costs
+from portal.model.config.policy import Costs
 from portal.model.tables import LOT
 from portal.score.counting import total
 from portal.score.results.money import Cost, Money

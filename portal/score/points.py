@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from decimal import ROUND_HALF_UP, Decimal
 
-from portal.model.numbers import counted, figure, listed
-from portal.model.policy import Scoring
+from portal.model.config.policy import Scoring
+from portal.model.text.numbers import counted, figure, listed
 from portal.score.counting import total
 from portal.score.results.figures import MEASURES, Figures, Measure, Rating
 from portal.score.tables import ScoreTables

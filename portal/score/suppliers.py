@@ -9,7 +9,7 @@ from dataclasses import replace
 import polars as pl
 
 from portal.model.complaints import ComplaintStatus
-from portal.model.policy import Scoring, Targets
+from portal.model.config.policy import Scoring, Targets
 from portal.model.statuses import Verdict
 from portal.score.counting import total
 from portal.score.deliveries import units_on_time

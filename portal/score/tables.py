@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from portal.model.policy import Costs, Scoring
+from portal.model.config.policy import Costs, Scoring
 from portal.model.tables import LOT
 from portal.score.period import Period
 

@@ -7,9 +7,9 @@ from dataclasses import replace
 import polars as pl
 
 from portal.model.complaints import ComplaintStatus
-from portal.model.numbers import counted, figure
-from portal.model.policy import Targets
+from portal.model.config.policy import Targets
 from portal.model.statuses import TargetOutcome, Verdict
+from portal.model.text.numbers import counted, figure
 from portal.score.results.figures import Figures, Share
 from portal.score.results.statement import Target
 from portal.score.tables import ScoreTables

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from portal.model.spec import AQLS
+from portal.model.config.spec import AQLS
 from portal.model.statuses import Inspection
 
 # Table I. Each level has a code letter for each range of lot sizes. The last range has no upper end.

@@ -10,7 +10,7 @@ from polars import col
 from portal.model import tables
 from portal.model.frames import among, with_looked_up, without
 from portal.model.tables import LOT, UNIT
-from portal.workspace.cache import Cache
+from portal.workspace.disk.cache import Cache
 
 OF_NO_READINGS = hashlib.sha256().hexdigest()
 _READING = (*UNIT, "source", "characteristic", "location", "tested_at", "attempt", "bound", "value", "word", "text")

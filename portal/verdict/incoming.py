@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import polars as pl
 from polars import col
 
-from portal.model.name_keys import nearest
+from portal.model.config.spec import Sampling
 from portal.model.rows import LotRow, rows_of
-from portal.model.spec import Sampling
 from portal.model.statuses import Inspection, RecordSource, Verdict
 from portal.model.tables import LOT
+from portal.model.text.name_keys import nearest
 from portal.stats.sampling import draw, inspection_after
 from portal.verdict.samples import switching_history
 from portal.workspace.contents import Workspace

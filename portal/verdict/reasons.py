@@ -6,15 +6,15 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
+from portal.model.config.spec import Spec
 from portal.model.evidence import Unclear
 from portal.model.findings import Measure
-from portal.model.numbers import counted, figure, listed, quantity
 from portal.model.problems import place_prefix
 from portal.model.reasons import ReasonCode, cpk_subject
 from portal.model.rows import CheckRow, FindingRow, LotRow, recorded_units
-from portal.model.spec import Spec
 from portal.model.statuses import Per, RecordSource, Status, Verdict, WhyIncomplete
-from portal.model.verdict_words import StatedResult
+from portal.model.text.numbers import counted, figure, listed, quantity
+from portal.model.text.verdict_words import StatedResult
 from portal.verdict.capability import MIN_READINGS, LotCapability
 from portal.verdict.samples import Sample
 from portal.verdict.unclear import AFTER_MOUNTING

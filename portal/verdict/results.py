@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from portal.model.spec import Sampling
+from portal.model.config.spec import Sampling
 from portal.model.statuses import Inspection
 
 

@@ -10,8 +10,8 @@ import polars as pl
 from polars import col
 
 from portal.conform.checks import deciding
+from portal.model.config.spec import Sampling, Spec
 from portal.model.rows import LotRow, recorded_units
-from portal.model.spec import Sampling, Spec
 from portal.model.statuses import Inspection, Per, Status, Verdict
 from portal.model.tables import LOT
 from portal.stats.sampling import Plan, aql_plan, inspection_after, zero_acceptance_plan

@@ -11,7 +11,7 @@ from portal.model import gpu_summary, tables
 from portal.model.statuses import Status
 from portal.model.tables import LOT
 from portal.verdict.digests import OF_NO_READINGS, lot_digests
-from portal.workspace.cache import Cache
+from portal.workspace.disk.cache import Cache
 
 if TYPE_CHECKING:  # `portal burnin` counts lots too, and starts faster without this import
     from portal.conform.judge import Conformance

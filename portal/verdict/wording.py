@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from decimal import Decimal
 
-from portal.model.numbers import quantity, worst_of
+from portal.model.config.spec import Spec
 from portal.model.rows import CheckRow
-from portal.model.spec import Spec
 from portal.model.statuses import RecordSource
+from portal.model.text.numbers import quantity, worst_of
 
 _MIN_DIGITS = 4
 

@@ -22,7 +22,7 @@ from portal.model.progress import Progress
 from portal.pipeline import judge_evidence, with_ledger
 from portal.render.kit.audience import Masthead
 from portal.workbench.uploads import Uploads
-from portal.workspace.fingerprint import Fingerprint, fingerprint
+from portal.workspace.disk.fingerprint import Fingerprint, fingerprint
 from portal.workspace.load import load_workspace
 from portal.workspace.processes import cores
 

@@ -25,8 +25,8 @@ from portal.commands.lookup import (
 from portal.model.actions import ActionKind
 from portal.model.decisions import ANSWERS, DecisionAction
 from portal.model.material import Material, MaterialReason
-from portal.model.numbers import listed
 from portal.model.problems import Problem, Refused
+from portal.model.text.numbers import listed
 from portal.workbench.buttons import action_with
 from portal.workbench.desk import Done, desk, snapshot
 from portal.workbench.equivalents import decide_command

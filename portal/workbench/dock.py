@@ -11,12 +11,12 @@ from portal.commands.files.filing import FileChange, FileKind, folder_for, free_
 from portal.commands.files.typed import Cell, Quantity, Test, retest_row, tests_of, workbook_of
 from portal.commands.lookup import invalid, specs_of
 from portal.material.lookup import actions_about, status_of
-from portal.model.dialect import Dialect
+from portal.model.config.dialect import Dialect
 from portal.model.material import Material, MaterialReason
 from portal.model.problems import Problem
 from portal.model.rows import CheckRow, MaterialRow, rows_of, whole_rows_of
-from portal.model.shell import command
 from portal.model.statuses import Status
+from portal.model.text.shell import command
 from portal.verdict.wording import describe_check
 from portal.workbench.buttons import action_with
 from portal.workbench.desk import Done, desk, snapshot

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from portal.commands.complaint.opening.evidence import ComplaintOptions
 from portal.commands.decision.decisions import Proposal
-from portal.model.shell import command
+from portal.model.text.shell import command
 
 
 def command_with(*words: str | None, options: Mapping[str, object]) -> str:

@@ -18,12 +18,12 @@ from portal.commands.files.intake import Batch
 from portal.commands.files.mapping import NO_EVIDENCE, MappingChoices
 from portal.commands.files.trial import Trial
 from portal.commands.lookup import invalid
-from portal.model.dialect import Dialect
+from portal.model.config.dialect import Dialect
 from portal.model.evidence import Doubt
-from portal.model.numbers import listed
 from portal.model.problems import Problem, Refused, any_refused
-from portal.model.shell import command
 from portal.model.tables import GPU_IS_MEASURED, LOT
+from portal.model.text.numbers import listed
+from portal.model.text.shell import command
 from portal.read.codes import DATE_AMBIGUOUS, DECIMAL_AMBIGUOUS, ENCODING_WRONG
 from portal.workbench.changes import differences, lot_links, trial_of
 from portal.workbench.column_words import column_choices

@@ -18,8 +18,8 @@ from portal.commands.files.filing import free_name
 from portal.commands.lookup import find_supplier, invalid
 from portal.model.decisions import ANSWERS, DecisionAction
 from portal.model.failures import FailureOwner
-from portal.model.numbers import counted, listed
 from portal.model.problems import Problem
+from portal.model.text.numbers import counted, listed
 from portal.publish.pack.issue import Draft, draft_pack, publish
 from portal.publish.pack.pages import pack_jobs
 from portal.publish.review import write_review

@@ -14,11 +14,11 @@ from portal.commands.lookup import invalid
 from portal.commands.verdicts import record_verdicts
 from portal.ledger.codes import REQUEST_INVALID
 from portal.ledger.state import read_ledger
-from portal.model.numbers import listed
 from portal.model.problems import Problem, Refused
+from portal.model.text.numbers import listed
 from portal.workbench.desk import Done, desk, snapshot
 from portal.workbench.forms import digest, form
-from portal.workspace.outputs import write_failure
+from portal.workspace.disk.outputs import write_failure
 
 Show = Callable[[Sequence[Problem]], str]
 """Makes a form's page, with these errors and with what was typed."""

@@ -12,7 +12,7 @@ from portal.commands.files.remounts import Slot, remount_rows
 from portal.commands.files.typed import workbook_of
 from portal.commands.lookup import invalid
 from portal.model.actions import ActionKind
-from portal.model.dialect import Dialect
+from portal.model.config.dialect import Dialect
 from portal.model.rows import ActionPlace
 from portal.workbench.buttons import action_with
 from portal.workbench.changes import with_preview

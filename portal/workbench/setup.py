@@ -15,9 +15,9 @@ from portal.assessment import Assessment
 from portal.commands.files.edits import Edit, changed_texts, edited_texts, text_of
 from portal.commands.files.filing import FileChange, free_name, known_suppliers, profile_name, supplier_id
 from portal.commands.lookup import invalid, pick
+from portal.model.config.spec import Spec
 from portal.model.problems import Problem, Refused
-from portal.model.shell import command
-from portal.model.spec import Spec
+from portal.model.text.shell import command
 from portal.workbench.changes import with_preview
 from portal.workbench.desk import Done, desk, snapshot
 from portal.workbench.equivalents import typed
@@ -25,8 +25,8 @@ from portal.workbench.forms import Form, form
 from portal.workbench.layout import page
 from portal.workbench.pages import site_names
 from portal.workbench.recording import change_files, submit
-from portal.workspace.folders import entries
-from portal.workspace.stamps import is_workspace
+from portal.workspace.disk.folders import entries
+from portal.workspace.disk.stamps import is_workspace
 from portal.workspace.starter import start_workspace, starter_spec
 
 blueprint = Blueprint("setup", __name__)

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 from pathlib import Path
 
-from portal.model.base import M, load_toml
+from portal.model.config.base import M, load_toml
+from portal.model.config.settings import Profile, Settings
+from portal.model.config.spec import Spec
 from portal.model.problems import Refused
-from portal.model.settings import Profile, Settings
-from portal.model.spec import Spec
 from portal.workspace import codes
 from portal.workspace.contents import Specs, file_name
-from portal.workspace.folders import entries
+from portal.workspace.disk.folders import entries
 from portal.workspace.intake import Intake
 
 

@@ -11,13 +11,13 @@ from pathlib import Path
 import polars as pl
 
 from portal.model import tables
-from portal.model.dialect import Dialect
+from portal.model.config.dialect import Dialect
+from portal.model.config.settings import Profile, Settings
+from portal.model.config.spec import Spec
 from portal.model.evidence import FilePart
 from portal.model.ownership import MISFILED, UNCONFIRMED_LOTS
 from portal.model.problems import Problem
-from portal.model.settings import Profile, Settings
-from portal.model.spec import Spec
-from portal.workspace.cache import Cache
+from portal.workspace.disk.cache import Cache
 
 Specs = dict[tuple[str, str], Spec]  # by part and revision
 

@@ -8,7 +8,7 @@ import polars as pl
 from polars import col
 
 from portal.model import tables
-from portal.model.dialect import Dialect
+from portal.model.config.dialect import Dialect
 from portal.read.known_columns import Column
 from portal.read.records.supplier import SUPPLIER_HEADERS
 from portal.workspace.intake import Intake, Source

@@ -10,17 +10,17 @@ import polars as pl
 from polars import col
 
 from portal.model import tables
-from portal.model.name_keys import header_key, loose_key
-from portal.model.numbers import listed
+from portal.model.config.spec import Spec
 from portal.model.problems import Problem
 from portal.model.rows import LotKey, Origin, lot_key, rows_of
-from portal.model.sorting import revision_key
-from portal.model.spec import Spec
 from portal.model.tables import LOT
+from portal.model.text.name_keys import header_key, loose_key
+from portal.model.text.numbers import listed
+from portal.model.text.sorting import revision_key
 from portal.workspace import codes
 from portal.workspace.contents import Specs
 from portal.workspace.intake import Intake
-from portal.workspace.revisions import recorded_revision, stated_by_lot
+from portal.workspace.records.revisions import recorded_revision, stated_by_lot
 
 
 class _Delivery(Origin):

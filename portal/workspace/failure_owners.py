@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Iterable, Mapping
 
 from portal.model.failures import FailureOwner
-from portal.model.name_keys import header_key
+from portal.model.text.name_keys import header_key
 
 # These name an owner only if they are the whole cell: "Returned to supplier" and "Customer complaint" blame nobody.
 _WHOLE_CELL = {

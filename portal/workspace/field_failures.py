@@ -8,11 +8,11 @@ import polars as pl
 from polars import col
 
 from portal.model import tables
-from portal.model.dialect import Dialect
+from portal.model.config.dialect import Dialect
+from portal.model.config.settings import Settings
 from portal.model.failures import FailureOwner
-from portal.model.name_keys import header_key
-from portal.model.settings import Settings
 from portal.model.tables import UNIT
+from portal.model.text.name_keys import header_key
 from portal.read.known_columns import Column, Purpose
 from portal.read.layout.names import split_names
 from portal.workspace import codes

@@ -13,17 +13,17 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from portal.model import tables
-from portal.model.dialect import Dialect
-from portal.model.numbers import counted, listed
+from portal.model.config.dialect import Dialect
 from portal.model.problems import Code, Problem, Refused, Severity
+from portal.model.text.numbers import counted, listed
 from portal.read.codes import FILE_SKIPPED
 from portal.read.file_kinds import NOT_A_TABLE, SIGNATURE_BYTES, has_document_name, is_media
 from portal.read.ignore import Ignore
 from portal.read.limits import FILE_BYTES
 from portal.workspace import codes
-from portal.workspace.cache import Cache, Result
 from portal.workspace.contents import file_name
-from portal.workspace.folders import entries, files_under
+from portal.workspace.disk.cache import Cache, Result
+from portal.workspace.disk.folders import entries, files_under
 
 if TYPE_CHECKING:
     from portal.read.known_columns import Column

@@ -8,8 +8,8 @@ import polars as pl
 from polars import col
 
 from portal.model import tables
-from portal.model.dialect import Dialect
-from portal.model.settings import Settings
+from portal.model.config.dialect import Dialect
+from portal.model.config.settings import Settings
 from portal.model.tables import GENEALOGY
 from portal.read.known_columns import Column, Purpose
 from portal.read.layout.names import split_names

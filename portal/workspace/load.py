@@ -9,37 +9,37 @@ from pathlib import Path
 import polars as pl
 
 from portal.model import tables
-from portal.model.dialect import Dialect
+from portal.model.config.dialect import Dialect
+from portal.model.config.settings import Profile
+from portal.model.config.spec import Spec
 from portal.model.evidence import unclear_table
 from portal.model.problems import Severity
 from portal.model.progress import Progress, silent
-from portal.model.settings import Profile
-from portal.model.spec import Spec
 from portal.model.tables import LOT
 from portal.read.ignore import Ignore
 from portal.workspace import codes
-from portal.workspace.cache import Cache
 from portal.workspace.configuration import load_profiles, load_settings, load_specs
 from portal.workspace.contents import Run, Workspace
 from portal.workspace.defect_log import load_defects
 from portal.workspace.delivered import delivered_lots
+from portal.workspace.disk.cache import Cache
+from portal.workspace.disk.folders import entries, files_in, files_under
+from portal.workspace.disk.stamps import require_workspace
 from portal.workspace.field_failures import load_field_failures
 from portal.workspace.filter_log import load_filter_log
-from portal.workspace.folders import entries, files_in, files_under
 from portal.workspace.intake import Intake, Source
 from portal.workspace.inventory import load_inventory
 from portal.workspace.ownership.misfiled import Ownership
 from portal.workspace.receipts.load import load_receipts
-from portal.workspace.recorded_units import recorded_units
-from portal.workspace.records import (
+from portal.workspace.records.load import (
     drop_records_without_lot,
     load_records,
     lots_from_serials,
     with_future_dates,
     without_lots,
 )
-from portal.workspace.revisions import records_of_other_parts, with_revisions
-from portal.workspace.stamps import require_workspace
+from portal.workspace.records.revisions import records_of_other_parts, with_revisions
+from portal.workspace.records.units import recorded_units
 from portal.workspace.supplier_ids import Suppliers
 from portal.workspace.unclear import UnclearEvidence
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from portal.workspace.configuration import load_settings
 from portal.workspace.contents import Run, Workspace
-from portal.workspace.folders import files_in
+from portal.workspace.disk.folders import files_in
 
 
 def loose_workspace(logs: Sequence[Path], root: Path) -> Workspace:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from portal.model.problems import Refused
 from portal.workspace import codes
-from portal.workspace.atomic import write_atomic
+from portal.workspace.disk.atomic import write_atomic
 
 FOLDERS = ("suppliers", "records", "incoming", "burnin", "loop", "field")
 

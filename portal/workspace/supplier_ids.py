@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping
 
 import polars as pl
 
-from portal.model.name_keys import loose_key
-from portal.model.settings import Profile
+from portal.model.config.settings import Profile
+from portal.model.text.name_keys import loose_key
 from portal.workspace import codes
 from portal.workspace.intake import Intake
 

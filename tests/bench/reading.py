@@ -12,7 +12,7 @@ from pathlib import Path
 
 import xlsxwriter
 
-from portal.model.dialect import Dialect
+from portal.model.config.dialect import Dialect
 from portal.read.records.file import read_records
 
 NAMES = [f"gap {letter}{letter} (um)" for letter in "bdefgjkqrw"]

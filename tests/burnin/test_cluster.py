@@ -10,7 +10,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from portal.burnin import cluster
+from portal.burnin.logs import cluster
 from tests.helpers.logs import inlet, smi
 from tests.helpers.thermal import gpu_log
 from tests.helpers.workspaces import write

@@ -4,7 +4,8 @@ import tempfile
 
 import pytest
 
-from portal.burnin import log_workers, reduction
+from portal.burnin.logs import reduction
+from portal.burnin.logs import workers as log_workers
 from tests.helpers.logs import inlet, smi
 from tests.helpers.thermal import gpu_log
 from tests.helpers.workspaces import write

@@ -4,7 +4,7 @@ import datetime as dt
 
 import pytest
 
-from portal.burnin import jobs
+from portal.burnin.logs import jobs
 from portal.burnin.runs import measure_runs
 from portal.workspace.load import load_workspace
 from tests.helpers.logs import INVENTORY, START, inlet, results, smi

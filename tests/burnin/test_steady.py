@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from portal.burnin.track import nearest
+from portal.burnin.measure.track import nearest
 from tests.helpers.logs import QUICK, smi
 
 AT_30 = ("--inlet-c", "30")

@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from portal.render.kit.pdf import pango_problem
-from portal.workspace.atomic import PARTIAL
+from portal.workspace.disk.atomic import PARTIAL
 from tests.helpers.sites import broken_links, build, contents, records, three_lots
 from tests.helpers.workspaces import TODAY, codes, one_lot, write
 

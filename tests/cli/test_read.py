@@ -8,8 +8,8 @@ from importlib.resources import files
 import openpyxl
 import pytest
 
-from portal.model.settings import Profile
-from portal.model.spec import Spec
+from portal.model.config.settings import Profile
+from portal.model.config.spec import Spec
 from portal.render.forms.records import form_workbook
 from tests.helpers.sent import HEADER, ROWS, SPEC_TEXT, checked, saved, spec_of, xlsx
 from tests.helpers.workspaces import statuses

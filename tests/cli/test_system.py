@@ -15,8 +15,8 @@ from portal.cli import system
 from portal.cli.main import app
 from portal.ledger.state import read_ledger
 from portal.ledger.store import Store
-from portal.model import shell
-from portal.workspace.atomic import PARTIAL
+from portal.model.text import shell
+from portal.workspace.disk.atomic import PARTIAL
 from tests.helpers.workspaces import HEADER, TODAY, one_lot, write
 
 

@@ -6,9 +6,9 @@ import tomllib
 import openpyxl
 import pytest
 
-from portal.model.base import load_toml
+from portal.model.config.base import load_toml
+from portal.model.config.spec import Spec
 from portal.model.problems import Refused
-from portal.model.spec import Spec
 from portal.render.forms.records import form_workbook
 from tests.helpers.workspaces import codes, document, one_lot, spec_with, statuses, verdicts, write
 

@@ -11,9 +11,9 @@ import openpyxl
 import pytest
 import xlwt
 
-from portal.model.dialect import Dialect
+from portal.model.config.dialect import Dialect
+from portal.model.config.spec import Spec
 from portal.model.problems import Refused
-from portal.model.spec import Spec
 from portal.model.units import conversion
 from portal.pipeline import assess_workspace
 from portal.read.layout.names import key_of, spec_hints

@@ -1,6 +1,6 @@
 import pytest
 
-from portal.model.fault_words import fails_the_lot, is_failing_verdict, reports_fault, says_scrapped
+from portal.model.text.fault_words import fails_the_lot, is_failing_verdict, reports_fault, says_scrapped
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,10 @@
 import pytest
 
-from portal.model.base import load_toml
-from portal.model.numbers import figure, listed
+from portal.model.config.base import load_toml
+from portal.model.config.settings import Settings
+from portal.model.config.spec import Spec
 from portal.model.problems import Refused
-from portal.model.settings import Settings
-from portal.model.spec import Spec
+from portal.model.text.numbers import figure, listed
 from portal.workspace.starter import starter_spec
 from tests.helpers.workspaces import spec_with
 

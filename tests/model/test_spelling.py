@@ -1,6 +1,6 @@
 import pytest
 
-from portal.model.spelling import misspelling_of
+from portal.model.text.spelling import misspelling_of
 
 KNOWN = ["flatness", "height", "particles_6um", "min", "min_cpk", "pressure_drop", "inlet_temp"]
 

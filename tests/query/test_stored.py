@@ -9,8 +9,8 @@ import sys
 import pytest
 
 from portal import pipeline
-from portal.workspace import fingerprint, stamps
-from portal.workspace.stamps import Stamp
+from portal.workspace.disk import fingerprint, stamps
+from portal.workspace.disk.stamps import Stamp
 from tests.helpers.workspaces import HEADER, RECEIPTS, SPEC, TODAY, one_lot, write
 
 RECORDS = f"{HEADER}P1,L1,2e-8,12\nP2,L1,2e-8,13\n"
@@ -133,7 +133,7 @@ def test_a_look_up_imports_no_stage(portal, root):
     command = [sys.executable, "-X", "importtime", "-m", "portal", "-C", root, "--as-of", str(TODAY), "trace", "P1"]
     imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr.split()
     assert "portal.query.stored" in imported
-    assert not {"portal.pipeline", "portal.read", "portal.model.spec", "numpy", "scipy"} & set(imported)
+    assert not {"portal.pipeline", "portal.read", "portal.model.config.spec", "numpy", "scipy"} & set(imported)
 
 
 def test_an_assessment_with_no_burn_in_loads_neither_blame_nor_scores(root):

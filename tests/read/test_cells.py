@@ -6,7 +6,7 @@ import pytest
 import xlsxwriter
 import xlwt
 
-from portal.model.spec import Spec
+from portal.model.config.spec import Spec
 from tests.helpers.sent import HEADER, checked, codes_of, read, refusal, spec_of, values, xls, xlsx
 from tests.helpers.workspaces import statuses
 

@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from portal.model.dialect import Dialect
+from portal.model.config.dialect import Dialect
 from portal.model.problems import Refused
 from portal.read.records.file import read_records
 from tests.helpers.sent import CLEAN, HEADER, ROWS, checked, ods, read, refusal, spec_of, values, xls, xlsx

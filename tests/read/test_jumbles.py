@@ -8,7 +8,7 @@ import random
 import pytest
 
 from portal.model import tables
-from portal.model.dialect import Dialect
+from portal.model.config.dialect import Dialect
 from portal.model.problems import Refused
 from portal.model.receipts import ReceiptTerms
 from portal.read.receipts.export import read_export

@@ -4,7 +4,7 @@ import datetime as dt
 
 import pytest
 
-from portal.model.dialect import Dialect
+from portal.model.config.dialect import Dialect
 from portal.model.evidence import Doubt
 from portal.read.formats.registry import sheets_of
 from tests.helpers.sent import read, refusal, values

@@ -4,7 +4,7 @@ import datetime as dt
 
 import pytest
 
-from portal.model.dialect import Dialect
+from portal.model.config.dialect import Dialect
 from portal.model.evidence import Doubt, Harmless
 from portal.read.formats.registry import sheets_of
 from tests.helpers.machines import calypso, openhtf, pcdmis_rows, pcdmis_text, phase

@@ -9,8 +9,8 @@ import polars as pl
 import pytest
 
 from portal.model import tables
-from portal.model.dialect import Dialect
-from portal.model.spec import Spec
+from portal.model.config.dialect import Dialect
+from portal.model.config.spec import Spec
 from portal.read.layout.names import spec_hints
 from portal.read.records import many_files
 from portal.read.records.file import RecordReader

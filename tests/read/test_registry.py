@@ -8,7 +8,7 @@ from functools import cache
 import polars as pl
 import pytest
 
-from portal.model.dialect import Dialect
+from portal.model.config.dialect import Dialect
 from portal.model.problems import Refused
 from portal.read.formats.grid import GRID
 from portal.read.formats.raw_file import RawFile

@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from portal.model.dialect import Dialect
+from portal.model.config.dialect import Dialect
 from portal.model.problems import Refused
 from portal.read.known_columns import Column, read_table
 from tests.helpers.sent import ods, saved, xls, xlsx

@@ -12,7 +12,7 @@ from openpyxl.cell.rich_text import CellRichText, TextBlock
 from openpyxl.cell.text import InlineFont
 from openpyxl.styles import Font
 
-from portal.model.dialect import Dialect
+from portal.model.config.dialect import Dialect
 from portal.read.formats.grid import STRUCK
 from portal.read.formats.registry import sheets_of
 from tests.helpers.sent import ods, xlsx, zipped

@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 from portal.assessment import Assessment
-from portal.model.names import NameFinder, short_forms, visible
+from portal.model.text.names import NameFinder, short_forms, visible
 from portal.publish.pack.evidence import evidence_files, pack_evidence
 from portal.publish.pack.verify import rejudge
 from portal.redact import assessment as cutting

@@ -1,7 +1,7 @@
 import tomllib
 
 import portal
-from portal.model.spec import Spec
+from portal.model.config.spec import Spec
 from portal.render.kit.audience import Masthead
 from portal.render.site.specs import Change, changes, specs_html, specs_view
 from tests.helpers.workspaces import HEADER, SPEC, TODAY, one_lot

@@ -11,9 +11,9 @@ from filelock import FileLock
 
 from portal.ledger.state import read_ledger
 from portal.model.problems import Refused
-from portal.workspace import outputs
-from portal.workspace.atomic import PARTIAL
-from portal.workspace.outputs import Writer
+from portal.workspace.disk import outputs
+from portal.workspace.disk.atomic import PARTIAL
+from portal.workspace.disk.outputs import Writer
 from tests.helpers.workspaces import HEADER, TODAY, codes, one_lot, write
 
 

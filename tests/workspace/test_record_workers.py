@@ -3,7 +3,7 @@ import os
 import pytest
 
 import portal
-from portal.workspace import record_workers
+from portal.workspace.records import workers as record_workers
 from tests.helpers.workspaces import HEADER, TODAY, one_lot
 
 

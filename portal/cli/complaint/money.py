@@ -8,7 +8,6 @@ from typing import Annotated
 
 import typer
 
-from portal.cli.common import AsOf, Force, Json, finish, folder, print_json, print_table, refusals, say, today
 from portal.cli.complaint.options import (
     AMOUNT,
     COUNT,
@@ -24,6 +23,9 @@ from portal.cli.complaint.options import (
     unreadable,
 )
 from portal.cli.complaint.report import report_change
+from portal.cli.exits import finish, refusals
+from portal.cli.options import AsOf, Force, Json, folder, today
+from portal.cli.printing.terminal import print_json, print_table, say
 from portal.cli.recording import By, Note, day, who
 from portal.model.problems import Problem
 

@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from portal.cli.common import finish, folder, print_json, say
+from portal.cli.exits import finish
+from portal.cli.options import folder
+from portal.cli.printing.terminal import print_json, say
 from portal.model.problems import Problem
 
 if TYPE_CHECKING:

@@ -6,8 +6,10 @@ from typing import Annotated
 
 import typer
 
-from portal.cli.common import AsOf, Force, Json, finish, folder, print_json, print_table, refusals, say, today
 from portal.cli.complaint.options import Number, Out
+from portal.cli.exits import finish, refusals
+from portal.cli.options import AsOf, Force, Json, folder, today
+from portal.cli.printing.terminal import print_json, print_table, say
 
 app = typer.Typer()
 

@@ -7,9 +7,10 @@ from typing import Annotated
 
 import typer
 
-from portal.cli.common import AsOf, Force, Json, folder, refusals, today
 from portal.cli.complaint.options import Add, Agreed, ContainmentDue, Cost, Currency, Due, Number, Out, Rma, new_lines
 from portal.cli.complaint.report import report, report_change
+from portal.cli.exits import refusals
+from portal.cli.options import AsOf, Force, Json, folder, today
 from portal.cli.recording import By, Day, Note, Serials, assessed_with_ledger, day, day_option, number_option, who
 from portal.model.complaints import ComplaintOutcome, ComplaintSeverity
 
@@ -55,7 +56,7 @@ def open_(
     from portal.commands.complaint.complaints import open_complaint
     from portal.commands.complaint.opening.evidence import ComplaintOptions
     from portal.publish.complaint.documents import write_first_documents
-    from portal.workspace.outputs import Writer
+    from portal.workspace.disk.outputs import Writer
 
     options = ComplaintOptions(
         characteristics=characteristic or (),

@@ -10,16 +10,16 @@ from polars import col
 
 from portal.actions.lookup import by_lot
 from portal.assessment import Assessment
-from portal.cli.common import print_table, say
 from portal.cli.printing.material import paragraph
+from portal.cli.printing.terminal import print_table, say
 from portal.model.gpu_summary import median_in_words
 from portal.model.material import Scope, headline
-from portal.model.numbers import counted, listed
 from portal.model.problems import place
 from portal.model.reasons import ReasonCode
 from portal.model.rows import AssessedLot, CheckRow, LotRow, lot_key, rows_of
 from portal.model.statuses import Status, Verdict
 from portal.model.tables import LOT
+from portal.model.text.numbers import counted, listed
 from portal.verdict.wording import describe_check
 
 SHOWN = 30

@@ -7,10 +7,10 @@ from collections.abc import Iterable
 
 import polars as pl
 
-from portal.cli.common import print_table, say, with_decimals
+from portal.cli.printing.terminal import print_table, say, with_decimals
 from portal.model.findings import Measure
 from portal.model.gpu_summary import Summary, median_in_words
-from portal.model.numbers import counted
+from portal.model.text.numbers import counted
 from portal.verdict.tally import burnin_by_lot
 
 SHOWN = 30

@@ -8,11 +8,11 @@ from typing import TypedDict
 
 import polars as pl
 
-from portal.cli.common import print_table, say, shortened
+from portal.cli.printing.terminal import print_table, say, shortened
 from portal.model.complaints import Party
 from portal.model.material import explained
-from portal.model.numbers import listed
 from portal.model.rows import rows_of
+from portal.model.text.numbers import listed
 
 _HOSTS_SHOWN = 8
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
-from portal.model.numbers import counted, listed
 from portal.model.problem_groups import ProblemGroup, problem_groups
 from portal.model.problems import Problem, Severity
+from portal.model.text.numbers import counted, listed
 
 MAX_LINES = 10
 MAX_LINES_PER_CODE = 3

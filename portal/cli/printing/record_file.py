@@ -6,11 +6,11 @@ from typing import TypedDict
 
 import polars as pl
 
-from portal.cli.common import print_table, say
-from portal.model.name_keys import header_key
-from portal.model.numbers import counted, figure, listed
+from portal.cli.printing.terminal import print_table, say
 from portal.model.problems import place
 from portal.model.rows import rows_of
+from portal.model.text.name_keys import header_key
+from portal.model.text.numbers import counted, figure, listed
 from portal.model.units import pretty
 from portal.read.records.file import RecordFile
 from portal.read.records.file_report import Entry

@@ -9,12 +9,12 @@ from typing import TypedDict
 import polars as pl
 from polars import col
 
-from portal.cli.common import print_table, say, shortened, with_decimals
 from portal.cli.printing.material import print_actions, print_units
+from portal.cli.printing.terminal import print_table, say, shortened, with_decimals
 from portal.model.material import COUNTED, headline
-from portal.model.numbers import counted, listed, quantity
 from portal.model.problems import place
 from portal.model.rows import AttemptRow, rows_of
+from portal.model.text.numbers import counted, listed, quantity
 from portal.query.trace import Match, Trace
 
 SHOWN = 40

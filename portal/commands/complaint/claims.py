@@ -15,10 +15,10 @@ from portal.ledger.complaint import Complaint
 from portal.ledger.entries import CostItem, Request
 from portal.ledger.wording import money
 from portal.model.complaints import ComplaintOutcome, CostKind
+from portal.model.config.policy import Costs
 from portal.model.decisions import DecisionAction
-from portal.model.numbers import listed
-from portal.model.policy import Costs
 from portal.model.problems import Problem
+from portal.model.text.numbers import listed
 
 MAX_AMOUNT = 1e12  # beyond it a float no longer holds a sum to the cent
 

@@ -34,8 +34,8 @@ from portal.ledger.store import NAME as LEDGER
 from portal.ledger.store import reading, sha256, writing
 from portal.ledger.wording import money
 from portal.model.complaints import ComplaintOutcome, Party
-from portal.model.name_keys import header_key
 from portal.model.problems import Problem, Refused
+from portal.model.text.name_keys import header_key
 from portal.pipeline import assess
 from portal.redact.redactor import Redactor
 

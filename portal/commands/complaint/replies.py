@@ -15,16 +15,16 @@ from portal.complaints.codes import ANSWER_UNCHANGED
 from portal.ledger.codes import ANSWER_UNREAD, FORM_REFUSED, REPORT_FILED
 from portal.ledger.complaint import Complaint
 from portal.ledger.state import read_ledger
-from portal.model.base import load_toml
-from portal.model.dialect import Dialect
+from portal.model.config.base import load_toml
+from portal.model.config.dialect import Dialect
+from portal.model.config.settings import Profile
 from portal.model.forms import STEPS
-from portal.model.name_keys import header_key
 from portal.model.problems import Problem, Refused
-from portal.model.settings import Profile
+from portal.model.text.name_keys import header_key
 from portal.read.cells.words import MISSING_IDENTIFIER
 from portal.read.formats.registry import naming_file
 from portal.workspace.contents import file_name
-from portal.workspace.folders import entries
+from portal.workspace.disk.folders import entries
 
 # What suppliers write beside "Objection" to say that they have none.
 _NO_OBJECTION = {

@@ -11,11 +11,11 @@ from typing import TypedDict
 
 import polars as pl
 
-from portal.model.dialect import Dialect
+from portal.model.config.dialect import Dialect
 from portal.model.forms import NUMBER_LABEL, STEPS
-from portal.model.name_keys import header_key
 from portal.model.problems import Refused
 from portal.model.rows import rows_of
+from portal.model.text.name_keys import header_key
 from portal.read.cells.numerals import parse_numbers
 from portal.read.cells.times import parse_times
 from portal.read.formats.registry import open_sheets

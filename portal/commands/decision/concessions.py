@@ -5,7 +5,7 @@ from __future__ import annotations
 from portal.assessment import Assessment
 from portal.commands.lookup import invalid, open_checks, pick, specs_of
 from portal.ledger.entries import Decision
-from portal.model.numbers import listed
+from portal.model.text.numbers import listed
 
 
 def completed(assessment: Assessment, draft: Decision) -> Decision:

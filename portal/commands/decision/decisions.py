@@ -29,8 +29,8 @@ from portal.ledger.state import Ledger
 from portal.ledger.store import sha256, writing
 from portal.material.stock import with_material
 from portal.model.decisions import ANSWERS, DISPOSITIONS, DecisionAction
-from portal.model.numbers import listed
 from portal.model.tables import LOT
+from portal.model.text.numbers import listed
 from portal.workspace.contents import file_name
 
 

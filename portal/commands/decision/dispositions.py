@@ -20,10 +20,10 @@ from portal.material.stock import LotStock, Stock, take_stock, unrecorded_key
 from portal.model.decisions import DecisionAction
 from portal.model.findings import Cause
 from portal.model.material import Material, MaterialReason
-from portal.model.numbers import listed
 from portal.model.rows import rows_of
 from portal.model.statuses import Verdict
 from portal.model.tables import GENEALOGY, UNIT
+from portal.model.text.numbers import listed
 
 # A supplier, a lot and some of its serials. No serials means the whole lot.
 Selection = tuple[str, str, tuple[str, ...]]

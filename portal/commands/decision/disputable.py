@@ -15,10 +15,10 @@ from portal.ledger.strikes import struck_findings
 from portal.model import tables
 from portal.model.findings import Owner
 from portal.model.forms import DISPUTE_ROWS, DisputeItem
-from portal.model.numbers import counted
 from portal.model.rows import CheckRow, FindingRow, lot_key, rows_of
 from portal.model.statuses import Status, Verdict
 from portal.model.tables import LOT, UNIT
+from portal.model.text.numbers import counted
 from portal.verdict.wording import describe_check
 
 

@@ -14,13 +14,13 @@ from portal.commands.lookup import find_supplier, invalid
 from portal.complaints.codes import DISPUTE_ROW_SKIPPED
 from portal.ledger.codes import FORM_REFUSED
 from portal.ledger.entries import Decision
+from portal.model.config.dialect import Dialect
+from portal.model.config.settings import Profile
 from portal.model.decisions import DecisionAction
-from portal.model.dialect import Dialect
 from portal.model.forms import DISPUTE_REASON, DisputeItem
-from portal.model.name_keys import header_key
 from portal.model.problems import Problem, Refused
 from portal.model.rows import rows_of
-from portal.model.settings import Profile
+from portal.model.text.name_keys import header_key
 from portal.read.cells.times import parse_times
 from portal.read.known_columns import Column, read_table
 

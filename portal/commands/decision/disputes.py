@@ -14,8 +14,8 @@ from portal.ledger.entries import Decision, NamedDelivery, NamedFailure
 from portal.ledger.marks import reading_of
 from portal.model.decisions import DecisionAction
 from portal.model.findings import Owner
-from portal.model.numbers import listed
 from portal.model.rows import CheckRow, rows_of
+from portal.model.text.numbers import listed
 
 
 @dataclass(frozen=True)

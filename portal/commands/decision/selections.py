@@ -16,7 +16,7 @@ from portal.ledger.state import Ledger
 from portal.material.lookup import status_of
 from portal.model.decisions import ANSWERS, DecisionAction
 from portal.model.material import Material
-from portal.model.numbers import listed
+from portal.model.text.numbers import listed
 
 
 def serials_in(assessment: Assessment, text: str) -> list[str]:

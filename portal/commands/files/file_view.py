@@ -16,12 +16,12 @@ import webencodings
 from polars import col
 
 from portal.commands.files.filing import FileKind
-from portal.model.dialect import Dialect
+from portal.model.config.dialect import Dialect
+from portal.model.config.run import LogColumn
+from portal.model.config.settings import Profile
 from portal.model.evidence import NO_HEADER, FilePart, Harmless
-from portal.model.name_keys import loose_key
 from portal.model.problems import Problem, Refused
-from portal.model.run import LogColumn
-from portal.model.settings import Profile
+from portal.model.text.name_keys import loose_key
 from portal.read.archives import members_of
 from portal.read.formats.grid import Sheet
 from portal.read.formats.registry import sheets_of

@@ -15,15 +15,15 @@ from enum import StrEnum
 from pathlib import Path, PurePosixPath
 
 from portal.commands.lookup import invalid
-from portal.model.base import Model, load_toml
-from portal.model.name_keys import loose_key
-from portal.model.run import RunOptions
-from portal.model.settings import Profile, Settings
-from portal.model.spec import Spec
+from portal.model.config.base import Model, load_toml
+from portal.model.config.run import RunOptions
+from portal.model.config.settings import Profile, Settings
+from portal.model.config.spec import Spec
+from portal.model.text.name_keys import loose_key
 from portal.read.file_kinds import is_clutter
-from portal.workspace.atomic import PARTIAL
 from portal.workspace.contents import Workspace
-from portal.workspace.folders import entries
+from portal.workspace.disk.atomic import PARTIAL
+from portal.workspace.disk.folders import entries
 from portal.workspace.intake import SUPERSEDED
 
 MAX_NAME_BYTES = 150

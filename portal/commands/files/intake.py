@@ -17,7 +17,7 @@ from portal.commands.files.filing import FileChange, FileKind, folder_for, free_
 from portal.commands.files.mapping import MappingChoices, ReadingSettings, edits_for, meanings_of_earlier_runs
 from portal.commands.files.typed import workbook_of
 from portal.commands.lookup import invalid
-from portal.model.dialect import Dialect
+from portal.model.config.dialect import Dialect
 from portal.model.evidence import Doubt
 from portal.model.problems import place
 from portal.model.tables import LOT

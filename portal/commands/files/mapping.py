@@ -10,11 +10,11 @@ from pathlib import Path
 from portal.commands.files.edits import Edit, text_of
 from portal.commands.files.filing import FileKind, profile_name, supplier_id
 from portal.commands.lookup import invalid
-from portal.model.dialect import Dialect
-from portal.model.name_keys import header_key
+from portal.model.config.dialect import Dialect
+from portal.model.config.run import RunOptions
+from portal.model.config.settings import Profile, Settings
 from portal.model.problems import place
-from portal.model.run import RunOptions
-from portal.model.settings import Profile, Settings
+from portal.model.text.name_keys import header_key
 from portal.read.layout.headings import Heading
 from portal.workspace.contents import Workspace
 

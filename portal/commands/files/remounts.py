@@ -12,8 +12,8 @@ from portal.commands.lookup import invalid
 from portal.in_service.history import mountings
 from portal.material.lookup import status_of
 from portal.model.material import Material, explained
-from portal.model.numbers import listed
 from portal.model.rows import MaterialRow, rows_of
+from portal.model.text.numbers import listed
 
 Slot = tuple[str, str]  # host and slot
 

@@ -11,9 +11,9 @@ import xlsxwriter
 
 from portal.assessment import Assessment
 from portal.commands.lookup import invalid, specs_of
-from portal.model.dialect import Dialect
+from portal.model.config.dialect import Dialect
+from portal.model.config.spec import Characteristic
 from portal.model.rows import AttemptRow, whole_rows_of
-from portal.model.spec import Characteristic
 from portal.model.statuses import Per, Status
 
 Cell = str | float | dt.date | None

@@ -35,7 +35,7 @@ from portal.render.kit.pdf import Attachment, font_problems, missing_glyphs, pan
 from portal.workspace.codes import OUTPUT_EXISTS
 from portal.workspace.configuration import load_settings
 from portal.workspace.contents import Workspace
-from portal.workspace.outputs import Writer
+from portal.workspace.disk.outputs import Writer
 
 Outcome = tuple[list[Path], list[Problem]]
 

@@ -16,8 +16,8 @@ from portal.ledger.outdated import evidence_changes
 from portal.ledger.snapshots import lot_snapshots
 from portal.ledger.state import read_ledger
 from portal.ledger.wording import Event, history, money
-from portal.model.numbers import counted, listed
 from portal.model.problems import Problem, Refused, Severity
+from portal.model.text.numbers import counted, listed
 from portal.pipeline import assess
 from portal.render.complaint.page import unit_price
 

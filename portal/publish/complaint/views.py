@@ -16,8 +16,8 @@ from portal.ledger.complaint import Complaint
 from portal.ledger.outdated import evidence_changes
 from portal.ledger.snapshots import lot_snapshots
 from portal.ledger.wording import history
-from portal.model.numbers import listed
 from portal.model.tables import GENEALOGY
+from portal.model.text.numbers import listed
 from portal.render.complaint.page import ComplaintView, Today, chart_by_slot
 from portal.render.kit.audience import Masthead, Page
 from portal.render.kit.links import Known, known_names

@@ -20,10 +20,10 @@ from portal.ledger.snapshots import differences, lot_snapshots
 from portal.ledger.state import Ledger
 from portal.ledger.store import reading, sha256, writing
 from portal.ledger.wording import describe, money
-from portal.model.numbers import listed
 from portal.model.problems import Problem, Refused
 from portal.model.progress import Progress, silent
 from portal.model.rows import LotRow, whole_rows_of
+from portal.model.text.numbers import listed
 from portal.publish.pack import manifest as pack_manifest
 from portal.publish.pack.evidence import evidence_files, pack_evidence
 from portal.publish.pack.manifest import Manifest, PackedLot, PlanInForce
@@ -36,7 +36,7 @@ from portal.render.kit.names import FRONT
 from portal.render.site.pack_cover import PeriodGrade, cover_html, period_grade
 from portal.score.period import ALL, Period
 from portal.verdict.samples import plans_in_force
-from portal.workspace.outputs import Writer, write_failure
+from portal.workspace.disk.outputs import Writer, write_failure
 
 
 class Draft:

@@ -6,7 +6,7 @@ import datetime as dt
 
 from pydantic import ConfigDict
 
-from portal.model.base import Model
+from portal.model.config.base import Model
 from portal.model.statuses import Verdict
 
 NAME = "manifest.json"

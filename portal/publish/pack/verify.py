@@ -20,12 +20,12 @@ from portal.conform.judge import Conformance, judge
 from portal.ledger import codes, store
 from portal.ledger.state import read_ledger
 from portal.model import tables
-from portal.model.numbers import counted, listed
+from portal.model.config.spec import Spec
 from portal.model.problems import Problem, Refused, any_refused
 from portal.model.reasons import ReasonCode
 from portal.model.rows import LotRow, whole_rows_of
-from portal.model.spec import Spec
 from portal.model.statuses import Verdict
+from portal.model.text.numbers import counted, listed
 from portal.model.units import same_unit
 from portal.publish.pack import manifest as pack_manifest
 from portal.publish.pack.manifest import Manifest, Outcome, PackedLot

@@ -18,9 +18,9 @@ from portal.model.progress import Progress, silent
 from portal.publish.site.folder import SITE, SiteFolder, writable_folders
 from portal.publish.site.workers import Job, run_jobs
 from portal.render.codes import FONT_MISSING, PANGO_MISSING, SITE_ELSEWHERE
-from portal.workspace.fingerprint import LEDGER_FILES, input_paths
+from portal.workspace.disk.fingerprint import LEDGER_FILES, input_paths
+from portal.workspace.disk.stamps import digest_of, files_with_stamps, program_stamp, require_workspace
 from portal.workspace.processes import cores
-from portal.workspace.stamps import digest_of, files_with_stamps, program_stamp, require_workspace
 
 if TYPE_CHECKING:
     from portal.assessment import Assessment

@@ -17,9 +17,9 @@ from pathlib import Path
 from typing import Any
 
 from portal.model.problems import Problem
-from portal.workspace.atomic import PARTIAL, write_atomic
-from portal.workspace.outputs import write_failure
-from portal.workspace.stamps import file_stamp
+from portal.workspace.disk.atomic import PARTIAL, write_atomic
+from portal.workspace.disk.outputs import write_failure
+from portal.workspace.disk.stamps import file_stamp
 
 SITE = "site"
 CACHE = ".cache"

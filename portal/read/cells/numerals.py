@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import polars as pl
 
-from portal.model.dialect import Dialect
+from portal.model.config.dialect import Dialect
 from portal.model.problems import Problem
 from portal.model.units import is_spelled
 from portal.read.codes import DECIMAL_AMBIGUOUS

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from portal.model.evidence import FilePart, Harmless
-from portal.model.fault_words import reports_fault, says_not_measured
+from portal.model.text.fault_words import reports_fault, says_not_measured
 from portal.read.formats.grid import Sheet
 
 _MAX_CHARACTERS = 1000

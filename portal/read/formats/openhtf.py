@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from portal.model.name_keys import header_key
+from portal.model.text.name_keys import header_key
 from portal.read.formats.grid import MARKED_INVALID, Sheet
 from portal.read.formats.json import json_documents, json_text
 from portal.read.formats.measured import Measured, measured_sheet

@@ -10,9 +10,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import get_args
 
-from portal.model.dialect import Dialect
+from portal.model.config.dialect import Dialect
+from portal.model.config.settings import Folder
 from portal.model.problems import Refused
-from portal.model.settings import Folder
 from portal.read.formats.grid import Sheet
 from portal.read.formats.pcdmis.runs import AXIS, MEASURED, OUT_OF_TOLERANCE
 from portal.read.formats.raw_file import RawFile

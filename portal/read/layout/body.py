@@ -10,7 +10,7 @@ import polars as pl
 from polars import col
 
 from portal.model.evidence import NO_HEADER
-from portal.model.verdict_words import StatedResult, result_of_word
+from portal.model.text.verdict_words import StatedResult, result_of_word
 from portal.read.cells.words import MISSING, is_missing
 from portal.read.formats.grid import column_letter
 from portal.read.layout.damaged_text import (

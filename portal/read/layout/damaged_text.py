@@ -7,7 +7,7 @@ import re
 import numpy as np
 import polars as pl
 
-from portal.model.numbers import counted
+from portal.model.text.numbers import counted
 from portal.read import codes
 from portal.read.formats.grid import CUT_SHORT, FLAW, SHIFTED
 from portal.read.layout.headers import Header

@@ -7,8 +7,8 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
-from portal.model.fault_words import is_failing_verdict
 from portal.model.problems import Refused
+from portal.model.text.fault_words import is_failing_verdict
 from portal.model.units import same_unit
 from portal.read.codes import UNIT_UNCLEAR
 from portal.read.layout.headings import Heading, Vocabulary, bare_unit

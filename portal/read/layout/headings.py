@@ -8,8 +8,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from portal.model.dialect import Dialect
-from portal.model.name_keys import header_key
+from portal.model.config.dialect import Dialect
+from portal.model.text.name_keys import header_key
 from portal.model.units import is_spelled, same_unit
 from portal.read.layout.curve_points import find_test_point
 from portal.read.layout.names import POINT, SpecHeaders, key_of, particle_column, points_key

@@ -14,9 +14,9 @@ from dataclasses import replace
 import polars as pl
 
 from portal.model.evidence import Doubt, FilePart, Harmless
-from portal.model.fault_words import fails_the_lot, reports_fault
+from portal.model.text.fault_words import fails_the_lot, reports_fault
+from portal.model.text.verdict_words import result_of_word
 from portal.model.units import converts
-from portal.model.verdict_words import result_of_word
 from portal.read.formats.grid import Sheet
 from portal.read.layout.headings import EAST_ASIAN, Vocabulary, bare_unit
 from portal.read.layout.names import row_kind

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import TYPE_CHECKING, Literal
 
-from portal.model.name_keys import header_key
+from portal.model.text.name_keys import header_key
 
 if TYPE_CHECKING:
-    from portal.model.spec import Spec
+    from portal.model.config.spec import Spec
 
 # Maps a header's key to the spec's name for it, and to its unit (None for a word).
 SpecHeaders = Mapping[str, tuple[str, str | None]]

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from polars import col
 
 from portal.model.evidence import FilePart, Harmless
-from portal.model.numbers import counted, listed
+from portal.model.text.numbers import counted, listed
 from portal.read import codes
 from portal.read.cells.words import WHOLE_LOT
 from portal.read.formats.grid import STRUCK

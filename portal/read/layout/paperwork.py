@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Sequence
 
-from portal.model.fault_words import reports_fault
+from portal.model.text.fault_words import reports_fault
 from portal.model.units import converts
 from portal.read.layout.headings import Vocabulary
 

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from portal.model.dialect import Dialect
+from portal.model.config.dialect import Dialect
 from portal.model.evidence import FilePart, Harmless
-from portal.model.numbers import listed
 from portal.model.problems import Problem, Refused
 from portal.model.tables import empty
+from portal.model.text.numbers import listed
 from portal.read import codes
 from portal.read.archives import Member, members_of
 from portal.read.file_kinds import has_document_name, is_media

@@ -11,7 +11,7 @@ from typing import Any, Literal
 import polars as pl
 from polars import col
 
-from portal.model.dialect import Dialect
+from portal.model.config.dialect import Dialect
 from portal.model.problems import Problem, Refused
 from portal.model.receipts import ReceiptTerms
 from portal.read.cells import words

@@ -11,10 +11,10 @@ import numpy as np
 import polars as pl
 
 from portal.model.evidence import Doubt, FilePart, Harmless
-from portal.model.fault_words import is_failing_verdict
 from portal.model.problems import Problem
 from portal.model.tables import GENEALOGY, PROCESSES
-from portal.model.verdict_words import StatedResult, unambiguous_result
+from portal.model.text.fault_words import is_failing_verdict
+from portal.model.text.verdict_words import StatedResult, unambiguous_result
 from portal.read import codes
 from portal.read.formats.grid import GRID
 from portal.read.layout.headings import Vocabulary

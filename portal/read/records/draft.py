@@ -7,11 +7,11 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import tomli_w
 
-from portal.model.dialect import Dialect
-from portal.model.name_keys import header_key
+from portal.model.config.dialect import Dialect
+from portal.model.config.spec import Spec
 from portal.model.problems import Problem
-from portal.model.spec import Spec
-from portal.model.spelling import misspelling_of
+from portal.model.text.name_keys import header_key
+from portal.model.text.spelling import misspelling_of
 from portal.read import codes
 from portal.read.records.file import RecordFile
 

@@ -11,12 +11,12 @@ import polars as pl
 from numpy.typing import NDArray
 from polars import col
 
-from portal.model.dialect import Dialect
-from portal.model.fault_words import says_scrapped
-from portal.model.numbers import counted
+from portal.model.config.dialect import Dialect
 from portal.model.problems import Refused
 from portal.model.tables import FILE_RECORDS, GENEALOGY, PROCESSES
-from portal.model.verdict_words import StatedResult, stated_result
+from portal.model.text.fault_words import says_scrapped
+from portal.model.text.numbers import counted
+from portal.model.text.verdict_words import StatedResult, stated_result
 from portal.read import codes
 from portal.read.cells import words
 from portal.read.cells.days import is_placeholder

@@ -10,7 +10,7 @@ import polars as pl
 from polars import col
 
 from portal.model import tables
-from portal.model.dialect import Dialect
+from portal.model.config.dialect import Dialect
 from portal.model.evidence import Doubt, FilePart, Harmless
 from portal.model.problems import Problem, Refused, Severity
 from portal.read import codes

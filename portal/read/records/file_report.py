@@ -9,8 +9,8 @@ from typing import Any
 from polars import col
 
 from portal.model.evidence import NO_HEADER, Doubt, FilePart, Harmless
-from portal.model.name_keys import header_key
 from portal.model.problems import place
+from portal.model.text.name_keys import header_key
 from portal.read.layout.names import SpecHeaders
 from portal.read.records.file import RecordFile
 from portal.read.records.lot_index import LotIndex, with_lots

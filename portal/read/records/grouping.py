@@ -5,7 +5,7 @@ from __future__ import annotations
 import polars as pl
 from polars import col
 
-from portal.model.spec import PARTICLE_COLUMNS
+from portal.model.config.spec import PARTICLE_COLUMNS
 from portal.model.tables import TIME, Schema
 from portal.read.layout.names import Conditions
 

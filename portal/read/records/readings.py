@@ -10,8 +10,8 @@ import polars as pl
 from polars import col
 
 from portal.model.evidence import FilePart, Harmless
-from portal.model.numbers import listed
 from portal.model.problems import Refused
+from portal.model.text.numbers import listed
 from portal.model.units import same_unit
 from portal.read import codes
 from portal.read.cells.numerals import decimal_problem, parse_numbers

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from polars import col
 
 from portal.model.evidence import FilePart, Harmless
-from portal.model.fault_words import is_name_of_reject_list
+from portal.model.text.fault_words import is_name_of_reject_list
 from portal.read.layout.headings import Vocabulary
 from portal.read.layout.page import Page
 

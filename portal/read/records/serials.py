@@ -11,7 +11,7 @@ from portal.model.evidence import FilePart, Harmless
 from portal.model.frames import compact, without
 from portal.model.rows import rows_of
 from portal.model.tables import RECORD
-from portal.model.verdict_words import FAIL_PHRASE, StatedResult
+from portal.model.text.verdict_words import FAIL_PHRASE, StatedResult
 
 _NUMBERED = r"(?:[\s_#.:-]*(?:no|nr)?[\s_#.-]*\d+[a-z]?)?$"
 _REFERENCE = (

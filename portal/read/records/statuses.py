@@ -9,7 +9,8 @@ import polars as pl
 from polars import col
 
 from portal.model.evidence import NOT_RUN
-from portal.model.fault_words import (
+from portal.model.tables import RECORD
+from portal.model.text.fault_words import (
     is_name_of_reject_list,
     reports_fault,
     reports_present_fault,
@@ -17,9 +18,8 @@ from portal.model.fault_words import (
     says_not_measured,
     says_scrapped,
 )
-from portal.model.name_keys import header_key
-from portal.model.tables import RECORD
-from portal.model.verdict_words import StatedResult, stated_result, unambiguous_result
+from portal.model.text.name_keys import header_key
+from portal.model.text.verdict_words import StatedResult, stated_result, unambiguous_result
 from portal.read.layout.names import REMARK_HEADER, SpecHeaders
 
 BESIDE_ERROR = "beside a status that says that the test went wrong"

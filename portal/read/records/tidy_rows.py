@@ -14,9 +14,9 @@ from dataclasses import dataclass
 import polars as pl
 from polars import col
 
-from portal.model.dialect import Dialect
+from portal.model.config.dialect import Dialect
+from portal.model.text.verdict_words import StatedResult, stated_result
 from portal.model.units import same_unit
-from portal.model.verdict_words import StatedResult, stated_result
 from portal.read.cells.words import UNUSUAL_IDENTIFIER
 from portal.read.formats.registry import SHEET_FORMATS
 from portal.read.layout.headings import Heading, Vocabulary

@@ -6,8 +6,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from portal.model.text.verdict_words import result_of_word
 from portal.model.units import is_spelled
-from portal.model.verdict_words import result_of_word
 from portal.read.layout.headings import Heading
 from portal.read.layout.rows import NUMBER_LIKE, Cell, Rows, has_colon
 from portal.read.reports.cells import known_name, split_requirement, unit_stated

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from portal.model.verdict_words import StatedResult, result_of_word, stated_result, unambiguous_result
+from portal.model.text.verdict_words import StatedResult, result_of_word, stated_result, unambiguous_result
 from portal.read.formats.grid import column_letter
 from portal.read.layout.headings import Heading
 from portal.read.layout.rows import NUMBER_LIKE, Cell, Rows

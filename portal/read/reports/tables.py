@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 import polars as pl
 
 from portal.model.evidence import Doubt, FilePart, Harmless
-from portal.model.verdict_words import StatedResult, stated_result
+from portal.model.text.verdict_words import StatedResult, stated_result
 from portal.read.formats.grid import CUT_SHORT, SHIFTED, CellCollector, Sheet
 from portal.read.layout.header_rows import header_rows
 from portal.read.layout.headings import Heading

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
-from portal.model.verdict_words import StatedResult, result_of_word, stated_result, unambiguous_result
+from portal.model.text.verdict_words import StatedResult, result_of_word, stated_result, unambiguous_result
 from portal.read.layout.rows import Cell, Rows
 from portal.read.reports.body import Line
 from portal.read.reports.header import Header

@@ -9,11 +9,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-from portal.model.name_keys import header_key
-from portal.model.numbers import listed
+from portal.model.config.run import RunOptions
 from portal.model.problems import Refused
-from portal.model.run import RunOptions
-from portal.model.spelling import misspelling_of
+from portal.model.text.name_keys import header_key
+from portal.model.text.numbers import listed
+from portal.model.text.spelling import misspelling_of
 from portal.read.codes import COLUMN_MISSING, COLUMN_REPEATED
 from portal.read.telemetry.codes import LOG_INTERVAL_UNKNOWN
 from portal.read.telemetry.headers import (

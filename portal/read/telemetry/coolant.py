@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Collection
 
-from portal.model.name_keys import header_key
-from portal.model.numbers import listed
 from portal.model.problems import Refused
+from portal.model.text.name_keys import header_key
+from portal.model.text.numbers import listed
 from portal.read.codes import COLUMN_MISSING
 
 _SUPPLY, _INLET = range(2)

@@ -11,9 +11,9 @@ from pathlib import Path
 
 import polars as pl
 
-from portal.model.dialect import Dialect
+from portal.model.config.dialect import Dialect
+from portal.model.config.run import RunOptions
 from portal.model.problems import Problem, Refused
-from portal.model.run import RunOptions
 from portal.read.limits import FILE_BYTES, Limit, unreadable
 from portal.read.separator import SAMPLE_CHARS
 from portal.read.telemetry.codes import LOG_EMPTY, LOG_LAST_LINE

@@ -10,8 +10,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NoReturn
 
+from portal.model.config.run import RunOptions
 from portal.model.problems import Refused
-from portal.model.run import RunOptions
 from portal.read.codes import TABLE_MISSING
 from portal.read.separator import SAMPLE_CHARS, find_separator
 from portal.read.telemetry.codes import LOG_FIELDS_UNKNOWN

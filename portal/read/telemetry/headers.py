@@ -9,7 +9,7 @@ from enum import IntEnum, StrEnum
 from functools import cache
 from typing import NamedTuple
 
-from portal.model.name_keys import header_key
+from portal.model.text.name_keys import header_key
 from portal.read.telemetry.coolant import supply_rank
 from portal.read.telemetry.samples import THROTTLE_COUNTER, THROTTLE_FLAG
 

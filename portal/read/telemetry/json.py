@@ -9,8 +9,8 @@ from typing import Any
 
 import polars as pl
 
+from portal.model.config.run import RunOptions
 from portal.model.problems import Problem
-from portal.model.run import RunOptions
 from portal.read.limits import unreadable
 from portal.read.telemetry.headers import Role
 from portal.read.telemetry.pieces import Piece

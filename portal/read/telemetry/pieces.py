@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from portal.model.run import RunOptions
+from portal.model.config.run import RunOptions
 from portal.read.telemetry.columns import LABELS, Column, Layout
 from portal.read.telemetry.headers import GPU_NAMES, RESISTANCES, Role
 from portal.read.telemetry.names import Labels, names_of

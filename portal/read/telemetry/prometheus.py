@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from portal.model.numbers import listed
+from portal.model.config.run import RunOptions
 from portal.model.problems import Problem, Refused
-from portal.model.run import RunOptions
+from portal.model.text.numbers import listed
 from portal.read.codes import COLUMN_MISSING
 from portal.read.limits import unreadable
 from portal.read.telemetry.codes import LOG_QUERY_WARNING

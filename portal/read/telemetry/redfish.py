@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
+from portal.model.config.run import RunOptions
 from portal.model.problems import Problem
-from portal.model.run import RunOptions
 from portal.read.telemetry.codes import INLET_UNTIMED
 from portal.read.telemetry.coolant import equipment_of
 from portal.read.telemetry.pieces import Piece

@@ -6,7 +6,7 @@ import re
 
 import polars as pl
 
-from portal.model.run import RunOptions
+from portal.model.config.run import RunOptions
 from portal.read.separator import find_separator
 from portal.read.telemetry.coolant import supply_sensors
 from portal.read.telemetry.headers import Role

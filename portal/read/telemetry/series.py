@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from portal.model.numbers import counted
+from portal.model.config.run import RunOptions
 from portal.model.problems import Problem, Refused
-from portal.model.run import RunOptions
+from portal.model.text.numbers import counted
 from portal.read.limits import unreadable
 from portal.read.telemetry import codes
 from portal.read.telemetry.columns import Layout

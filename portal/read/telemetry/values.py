@@ -10,9 +10,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from portal.model.dialect import Dialect
+from portal.model.config.dialect import Dialect
+from portal.model.config.run import INLET_RANGE_C
 from portal.model.problems import Refused
-from portal.model.run import INLET_RANGE_C
 from portal.model.units import conversion
 from portal.read.cells.numerals import decimal_problem, parse_numbers
 from portal.read.codes import UNIT_UNCLEAR

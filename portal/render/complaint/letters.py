@@ -10,7 +10,7 @@ from portal.complaints.results import Case
 from portal.ledger.complaint import Complaint
 from portal.ledger.wording import money
 from portal.model.complaints import ComplaintOutcome, NextStep
-from portal.model.numbers import counted, listed
+from portal.model.text.numbers import counted, listed
 
 
 @dataclass(frozen=True)

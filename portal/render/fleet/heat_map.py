@@ -11,7 +11,7 @@ import polars as pl
 from polars import col
 
 from portal.model.rows import rows_of
-from portal.model.sorting import natural_order
+from portal.model.text.sorting import natural_order
 
 MAX_CELLS = 4096
 MAX_SLOTS = 72

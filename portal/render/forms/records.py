@@ -8,7 +8,7 @@ from typing import Any
 
 from xlsxwriter.utility import xl_range_abs, xl_rowcol_to_cell
 
-from portal.model.spec import Characteristic, Condition, Range, Spec
+from portal.model.config.spec import Characteristic, Condition, Range, Spec
 from portal.model.statuses import Per
 from portal.model.tables import GENEALOGY
 from portal.model.units import pretty

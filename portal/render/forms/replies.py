@@ -9,7 +9,7 @@ import polars as pl
 from portal.ledger.complaint import Complaint
 from portal.ledger.wording import money
 from portal.model.forms import DISPUTE_REASON, NUMBER_LABEL, STEPS
-from portal.model.numbers import listed
+from portal.model.text.numbers import listed
 from portal.render.kit.workbook import DAY, MONEY, Book
 
 _EXCEL_YEAR_2000 = 36526

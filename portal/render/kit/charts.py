@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from portal.model.numbers import figure
+from portal.model.text.numbers import figure
 
 Value = float | None
 TwoPoints = tuple[float, float, float, float]  # x0, y0, x1, y1

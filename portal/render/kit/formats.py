@@ -6,13 +6,13 @@ import datetime as dt
 
 from markupsafe import Markup
 
-from portal.model import numbers
 from portal.model.complaints import ComplaintStatus, Mark
 from portal.model.findings import Outcome
 from portal.model.material import Material
 from portal.model.problems import Severity, place
 from portal.model.rows import Origin
 from portal.model.statuses import Status, TargetOutcome, Verdict, WhyIncomplete
+from portal.model.text import numbers
 
 NOTHING = "–"
 

@@ -16,8 +16,8 @@ from jinja2.ext import Extension
 from jinja2.runtime import Context
 from pydantic import BaseModel
 
-from portal.model import numbers
 from portal.model.problems import place
+from portal.model.text import numbers
 from portal.model.units import pretty
 from portal.render.kit import formats, links, names
 from portal.render.kit.audience import Masthead

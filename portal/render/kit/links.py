@@ -10,7 +10,7 @@ import jinja2
 from jinja2.runtime import Context
 from markupsafe import Markup, escape
 
-from portal.model.numbers import listed
+from portal.model.text.numbers import listed
 from portal.render.kit.audience import Page
 from portal.render.kit.formats import NOTHING
 from portal.render.kit.names import SEARCH, Names

@@ -10,11 +10,11 @@ from functools import cached_property
 import polars as pl
 from polars import col
 
-from portal.model.numbers import counted, figure, listed
+from portal.model.config.spec import Characteristic, Range
 from portal.model.reasons import cpk_subject
 from portal.model.rows import rows_of
-from portal.model.spec import Characteristic, Range
 from portal.model.statuses import Per, RecordSource, Status, Verdict
+from portal.model.text.numbers import counted, figure, listed
 from portal.render.kit.charts import Chart
 from portal.render.kit.digits import aligned
 from portal.render.lot import charts

@@ -12,8 +12,8 @@ import polars as pl
 from polars import col
 
 from portal.model.fleet import PERCENTILES, Baseline
-from portal.model.numbers import figure
 from portal.model.statuses import RecordSource, Status
+from portal.model.text.numbers import figure
 from portal.render.kit.charts import LETTER_WIDTH, Axis, Chart, Ink, Plot, Shape, Value, axis, categories
 
 STRIP_WIDTH = 220

@@ -5,9 +5,9 @@ from __future__ import annotations
 import polars as pl
 from polars import col
 
-from portal.model.numbers import figure
-from portal.model.spec import Curve
+from portal.model.config.spec import Curve
 from portal.model.statuses import Status
+from portal.model.text.numbers import figure
 from portal.model.units import pretty
 from portal.render.kit.charts import Chart, Plot, axis
 from portal.render.kit.formats import sentence

@@ -9,10 +9,10 @@ from functools import cached_property
 import polars as pl
 from polars import col
 
-from portal.model.numbers import worst_of
 from portal.model.rows import whole_rows_of
 from portal.model.statuses import RecordSource, Status
 from portal.model.tables import ROW
+from portal.model.text.numbers import worst_of
 from portal.render.kit.formats import LoggedDefect, describe_defect
 from portal.render.lot.readings import WORST_FIRST, Reading, Readings
 

@@ -13,9 +13,9 @@ from polars import col
 
 from portal.assessment import Assessment
 from portal.in_service.results import DriftPattern, Gauge, Key, LotHints, ShownReading, TighterLimit
-from portal.model.numbers import figure, quantity
-from portal.model.spec import Spec
+from portal.model.config.spec import Spec
 from portal.model.tables import LOT
+from portal.model.text.numbers import figure, quantity
 from portal.model.units import pretty
 from portal.render.kit.audience import BUYER, Audience
 from portal.render.kit.formats import number

@@ -10,11 +10,11 @@ from typing import TypedDict
 import polars as pl
 from polars import col
 
-from portal.model.numbers import figure, listed, quantity
-from portal.model.spec import Characteristic
+from portal.model.config.spec import Characteristic
 from portal.model.statuses import Per, RecordSource, Status, WhyIncomplete
+from portal.model.text.numbers import figure, listed, quantity
+from portal.model.text.verdict_words import StatedResult
 from portal.model.units import pretty
-from portal.model.verdict_words import StatedResult
 from portal.render.kit.digits import Digits
 from portal.render.lot.view import LotView
 

@@ -12,12 +12,12 @@ import polars as pl
 
 from portal.ledger.results import AppliedDecision
 from portal.model.complaints import ComplaintStatus, Party
+from portal.model.config.spec import Spec
 from portal.model.decisions import DecisionAction
 from portal.model.fleet import Baseline
 from portal.model.material import Material, MaterialReason, Scope, explained, headline
 from portal.model.problems import Problem, place
 from portal.model.rows import ActionRow, AssessedLot, OfLot, OfUnit, VerdictChange, recorded_units, whole_rows_of
-from portal.model.spec import Spec
 from portal.model.statuses import Inspection, Status, Verdict
 from portal.model.tables import GENEALOGY
 from portal.process.results import LotProcess

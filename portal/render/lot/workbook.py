@@ -12,9 +12,9 @@ from polars import col
 
 from portal.model.findings import Measure
 from portal.model.material import MaterialReason, explained_column
-from portal.model.numbers import listed
 from portal.model.questions import KINDS
 from portal.model.tables import TIME, Schema
+from portal.model.text.numbers import listed
 from portal.model.units import pretty
 from portal.process.results import LotProcess
 from portal.render.kit.digits import Digits

@@ -8,7 +8,7 @@ from itertools import accumulate
 
 import numpy as np
 
-from portal.model.numbers import digits_to_show, figure
+from portal.model.text.numbers import digits_to_show, figure
 from portal.model.units import pretty
 from portal.process.results import Failing, Gauge, Indices, Pareto, PartProcess, Retest, Series, Trend
 from portal.render.kit.charts import HALF, LETTER_WIDTH, Axis, Chart, Plot, Value, axis, categories

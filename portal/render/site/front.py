@@ -13,12 +13,12 @@ from polars import col
 from portal.assessment import Assessment
 from portal.model.actions import ActionKind
 from portal.model.complaints import Party
-from portal.model.csv_text import csv_bytes
 from portal.model.material import Material
 from portal.model.problems import Severity
 from portal.model.rows import ActionRow, AssessedLot, LotKey, lot_key, rows_of, whole_rows_of
 from portal.model.statuses import Verdict
 from portal.model.tables import GENEALOGY
+from portal.model.text.csv_text import csv_bytes
 from portal.render.kit.audience import Masthead, Page
 from portal.render.kit.html import render
 from portal.render.kit.links import Known, known_names, mentioned

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from portal.model.csv_text import csv_bytes
 from portal.model.tables import LOT
+from portal.model.text.csv_text import csv_bytes
 from portal.render.kit.audience import Masthead, Page
 from portal.render.kit.html import render
 from portal.render.kit.links import Known, known_names

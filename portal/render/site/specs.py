@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from portal.assessment import Assessment
-from portal.model.numbers import figure, quantity
-from portal.model.sorting import revision_key
-from portal.model.spec import Characteristic, Condition, Spec
+from portal.model.config.spec import Characteristic, Condition, Spec
+from portal.model.text.numbers import figure, quantity
+from portal.model.text.sorting import revision_key
 from portal.render.kit.audience import Masthead, Page
 from portal.render.kit.html import render
 from portal.render.kit.names import SPECS

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from portal.model.policy import Scoring
+from portal.model.config.policy import Scoring
 from portal.render.kit.charts import Axis, Chart, Plot, axis, categories
 from portal.render.kit.formats import number, shortened
 from portal.score.results.statement import Statement, TrendPoint

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from portal.model.csv_text import csv_bytes
-from portal.model.policy import Costs, Scoring
+from portal.model.config.policy import Costs, Scoring
 from portal.model.problems import Severity
+from portal.model.text.csv_text import csv_bytes
 from portal.process.results import PartProcess
 from portal.render.kit.audience import BUYER, Audience, Masthead, Page
 from portal.render.kit.html import render

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from portal.model.policy import Scoring
+from portal.model.config.policy import Scoring
 from portal.stats.binomial import upper_bound
 
 MEASURES = {

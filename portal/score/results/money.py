@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from portal.model.policy import Costs
+from portal.model.config.policy import Costs
 from portal.score.results.figures import Value
 
 

@@ -8,8 +8,8 @@ from typing import Literal
 import polars as pl
 
 from portal.model import tables
-from portal.model.base import Model
-from portal.model.policy import Costs, Scoring, Targets
+from portal.model.config.base import Model
+from portal.model.config.policy import Costs, Scoring, Targets
 from portal.model.statuses import TargetOutcome
 from portal.score.results.figures import Figures, Value
 from portal.score.results.money import Cost

@@ -10,14 +10,14 @@ import polars as pl
 from polars import col
 
 from portal.model import tables
+from portal.model.config.settings import Profile
 from portal.model.evidence import Doubt, Unclear, unclear_table
-from portal.model.numbers import counted, listed
 from portal.model.ownership import MISFILED, UNCONFIRMED_LOTS, Clue
 from portal.model.problems import Problem
 from portal.model.rows import Origin, rows_of
-from portal.model.settings import Profile
 from portal.model.statuses import RecordSource
 from portal.model.tables import GENEALOGY, IS_CURRENT_FACTORY_RECORD, LOT
+from portal.model.text.numbers import counted, listed
 from portal.workspace import codes
 from portal.workspace.ownership import lots, serials, stated
 from portal.workspace.ownership.known import KnownUnits

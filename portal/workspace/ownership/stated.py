@@ -8,13 +8,13 @@ from pathlib import PurePosixPath
 import polars as pl
 from polars import col
 
+from portal.model.config.settings import Profile
 from portal.model.frames import with_looked_up
-from portal.model.name_keys import loose_key
-from portal.model.names import NameFinder, short_forms
 from portal.model.ownership import Clue
-from portal.model.settings import Profile
 from portal.model.statuses import RecordSource
 from portal.model.tables import LOT
+from portal.model.text.name_keys import loose_key
+from portal.model.text.names import NameFinder, short_forms
 from portal.read.cells.words import MISSING_IDENTIFIER
 from portal.workspace.ownership.known import KnownUnits, misfiled_rows
 

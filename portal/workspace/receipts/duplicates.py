@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
-from portal.model.numbers import counted
 from portal.model.problems import Problem, place
 from portal.model.receipts import Movement
+from portal.model.text.numbers import counted
 from portal.read.receipts.rows import Booking
 from portal.workspace import codes
 from portal.workspace.receipts.deliveries import grouped, numbers_agree

@@ -11,18 +11,18 @@ from pathlib import Path
 import polars as pl
 
 from portal.model import tables
-from portal.model.dialect import Dialect
-from portal.model.numbers import counted, listed
+from portal.model.config.dialect import Dialect
+from portal.model.config.settings import Profile, Settings
 from portal.model.problems import Code, Problem
 from portal.model.receipts import Movement, ReceiptKind
 from portal.model.rows import LotKey
-from portal.model.settings import Profile, Settings
+from portal.model.text.numbers import counted, listed
 from portal.read.mentions import mentioned
 from portal.read.receipts.export import read_export
 from portal.read.receipts.rows import Booking, Stage
 from portal.workspace import codes
-from portal.workspace.cache import Result
 from portal.workspace.contents import Specs
+from portal.workspace.disk.cache import Result
 from portal.workspace.intake import Intake, Source
 from portal.workspace.mentions import texts_of
 from portal.workspace.receipts.deliveries import (

@@ -6,10 +6,10 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 from functools import cache
 
-from portal.model.name_keys import header_key, loose_key
+from portal.model.config.settings import Profile
 from portal.model.rows import LotKey
-from portal.model.settings import Profile
-from portal.model.sorting import revision_key
+from portal.model.text.name_keys import header_key, loose_key
+from portal.model.text.sorting import revision_key
 from portal.read.receipts.rows import Booking
 from portal.workspace.contents import Specs
 from portal.workspace.supplier_ids import Suppliers

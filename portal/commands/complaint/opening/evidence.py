@@ -30,9 +30,9 @@ from portal.ledger.snapshots import lot_snapshots
 from portal.ledger.strikes import struck_findings
 from portal.model.complaints import ComplaintSeverity, LineStatus
 from portal.model.findings import Owner
-from portal.model.numbers import listed
 from portal.model.problems import Refused
 from portal.model.rows import FindingRow
+from portal.model.text.numbers import listed
 from portal.redact.redactor import Redactor
 
 

@@ -11,12 +11,12 @@ from portal.ledger.entries import FrozenFinding, HotPlate, Line
 from portal.ledger.marks import chargeable_checks, marks
 from portal.model import tables
 from portal.model.complaints import LineStatus, Mark
+from portal.model.config.spec import Spec
 from portal.model.failures import is_leak
 from portal.model.findings import Owner
-from portal.model.numbers import quantity
 from portal.model.rows import CheckRow, FindingRow, rows_of
-from portal.model.spec import Spec
 from portal.model.statuses import RecordSource, Status
+from portal.model.text.numbers import quantity
 from portal.redact.redactor import Kind, Redactor
 
 _NOT_TRACED = "These plates run hot. The buyer's analysis has not traced the heat to the plates themselves."

@@ -17,9 +17,9 @@ from portal.ledger.codes import COMPLAINT_DUPLICATE, COMPLAINT_REPEAT, COMPLAINT
 from portal.ledger.complaint import LUMP_SUM, Complaint
 from portal.ledger.entries import Request
 from portal.model.complaints import ComplaintOutcome
-from portal.model.numbers import counted, listed
+from portal.model.config.settings import Profile
 from portal.model.problems import Problem
-from portal.model.settings import Profile
+from portal.model.text.numbers import counted, listed
 from portal.redact.redactor import Redactor
 
 

@@ -9,8 +9,8 @@ from portal.commands.complaint.opening.evidence import Evidence
 from portal.ledger.entries import HotPlate, Line
 from portal.model.complaints import ComplaintSeverity, LineStatus
 from portal.model.findings import Cause
-from portal.model.numbers import counted, figure, listed
 from portal.model.statuses import Verdict
+from portal.model.text.numbers import counted, figure, listed
 
 _RECORDS_BY_CAUSE: dict[str, str] = {
     Cause.LOT_SLOT: "The joining (brazing or welding) records and the flow-test records of lot {lots}, by serial.",

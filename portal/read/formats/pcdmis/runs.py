@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, field
 
-from portal.model.name_keys import header_key
+from portal.model.text.name_keys import header_key
 from portal.model.units import same_unit
 from portal.read.formats.measured import Measured, with_decimal_point, with_numbered_locations
 

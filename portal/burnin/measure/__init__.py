@@ -1,0 +1,1 @@
+"""One GPU's samples to its resistances. Start at `resistance.py`."""

@@ -1,0 +1,1 @@
+"""Names, numbers and words, as people write them."""

@@ -1,0 +1,1 @@
+"""Lists, stamps, caches and writes files."""
