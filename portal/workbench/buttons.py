@@ -5,8 +5,8 @@ from __future__ import annotations
 from flask import url_for
 
 from portal.actions.complaints import failures_of_unknown_cause, open_disputes
-from portal.commands.files.filing import FileKind
 from portal.model.actions import ActionKind
+from portal.model.file_kinds import FileKind
 from portal.model.rows import ActionRow, whole_rows_of
 from portal.workbench.desk import snapshot
 from portal.workbench.forms import digest

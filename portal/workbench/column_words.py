@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from portal.commands.files.file_view import column_names
-from portal.commands.files.filing import FileKind
+from portal.model.file_kinds import FileKind
 from portal.render.kit.formats import sentence
 from portal.workspace.contents import Workspace
 

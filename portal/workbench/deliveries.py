@@ -5,10 +5,11 @@ from __future__ import annotations
 from flask import Blueprint, url_for
 from werkzeug.wrappers import Response
 
-from portal.commands.files.filing import FileChange, FileKind, free_name, known_suppliers, supplier_id
+from portal.commands.files.filing import FileChange, free_name, known_suppliers, supplier_id
 from portal.commands.files.typed import Cell, workbook_of
 from portal.commands.lookup import invalid
 from portal.model.config.dialect import Dialect
+from portal.model.file_kinds import FileKind
 from portal.workbench.changes import with_preview
 from portal.workbench.desk import desk, snapshot
 from portal.workbench.forms import form

@@ -7,11 +7,12 @@ from collections.abc import Sequence
 from flask import Blueprint, url_for
 from werkzeug.wrappers import Response
 
-from portal.commands.files.filing import FileChange, FileKind, folder_for, free_name
+from portal.commands.files.filing import FileChange, folder_for, free_name
 from portal.commands.files.typed import Cell, Quantity, Test, retest_row, tests_of, workbook_of
 from portal.commands.lookup import invalid, specs_of
 from portal.material.lookup import actions_about, status_of
 from portal.model.config.dialect import Dialect
+from portal.model.file_kinds import FileKind
 from portal.model.material import Material, MaterialReason
 from portal.model.problems import Problem
 from portal.model.rows import CheckRow, MaterialRow, rows_of, whole_rows_of

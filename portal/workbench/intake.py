@@ -13,13 +13,14 @@ from werkzeug.wrappers import Response
 from portal.assessment import Assessment
 from portal.commands.files import intake
 from portal.commands.files.file_view import encoding_samples, file_view, likely_kind
-from portal.commands.files.filing import FileChange, FileKind, known_suppliers, supplier_id
+from portal.commands.files.filing import FileChange, known_suppliers, supplier_id
 from portal.commands.files.intake import Batch
 from portal.commands.files.mapping import NO_EVIDENCE, MappingChoices
 from portal.commands.files.trial import Trial
 from portal.commands.lookup import invalid
 from portal.model.config.dialect import Dialect
 from portal.model.evidence import Doubt
+from portal.model.file_kinds import FileKind
 from portal.model.problems import Problem, Refused, any_refused
 from portal.model.tables import GPU_IS_MEASURED, LOT
 from portal.model.text.numbers import listed

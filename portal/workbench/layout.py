@@ -15,8 +15,8 @@ from werkzeug.local import LocalProxy
 from werkzeug.wrappers import Response
 
 from portal.commands.files.file_view import RowState
-from portal.commands.files.filing import FileKind
 from portal.ledger.wording import describe, money
+from portal.model.file_kinds import FileKind
 from portal.model.material import explained, headline
 from portal.model.problem_groups import problem_groups
 from portal.model.problems import Problem

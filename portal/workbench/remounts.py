@@ -7,12 +7,13 @@ from functools import partial
 from flask import Blueprint, redirect, url_for
 from werkzeug.wrappers import Response
 
-from portal.commands.files.filing import FileChange, FileKind, free_name
+from portal.commands.files.filing import FileChange, free_name
 from portal.commands.files.remounts import Slot, remount_rows
 from portal.commands.files.typed import workbook_of
 from portal.commands.lookup import invalid
 from portal.model.actions import ActionKind
 from portal.model.config.dialect import Dialect
+from portal.model.file_kinds import FileKind
 from portal.model.rows import ActionPlace
 from portal.workbench.buttons import action_with
 from portal.workbench.changes import with_preview

@@ -15,11 +15,11 @@ import polars as pl
 import webencodings
 from polars import col
 
-from portal.commands.files.filing import FileKind
 from portal.model.config.dialect import Dialect
 from portal.model.config.run import LogColumn
 from portal.model.config.settings import Profile
 from portal.model.evidence import NO_HEADER, FilePart, Harmless
+from portal.model.file_kinds import FileKind
 from portal.model.problems import Problem, Refused
 from portal.model.text.name_keys import loose_key
 from portal.read.archives import members_of

@@ -11,7 +11,6 @@ import unicodedata
 import uuid
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from enum import StrEnum
 from pathlib import Path, PurePosixPath
 
 from portal.commands.lookup import invalid
@@ -19,6 +18,7 @@ from portal.model.config.base import Model, load_toml
 from portal.model.config.run import RunOptions
 from portal.model.config.settings import Profile, Settings
 from portal.model.config.spec import Spec
+from portal.model.file_kinds import FileKind
 from portal.model.text.name_keys import loose_key
 from portal.read.file_kinds import is_clutter
 from portal.workspace.contents import Workspace
@@ -30,23 +30,6 @@ MAX_NAME_BYTES = 150
 _UNSAFE = re.compile(r'[\x00-\x1f\x7f-\x9f<>:"/\\|?*\u202a-\u202e\u2066-\u2069\ud800-\udfff]')
 _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 _MODELS: dict[str, type[Model]] = {"portal.toml": Settings, "specs": Spec, "suppliers": Profile, "burnin": RunOptions}
-
-
-class FileKind(StrEnum):
-    """What a file is. The value is its folder."""
-
-    RECORDS = "records"
-    RECEIPTS = "receipts"
-    INVENTORY = "inventory"
-    BURNIN = "burnin"
-    INCOMING = "incoming"
-    FIELD = "field"
-    LOOP = "loop"
-    DEFECTS = "defects"
-
-    @property
-    def is_by_supplier(self) -> bool:
-        return self in (FileKind.RECORDS, FileKind.INCOMING, FileKind.DEFECTS)
 
 
 @dataclass(frozen=True)

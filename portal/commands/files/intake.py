@@ -13,12 +13,13 @@ from polars import col
 
 from portal.commands.files.edits import edited_texts
 from portal.commands.files.file_view import file_view, serials_without_lot
-from portal.commands.files.filing import FileChange, FileKind, folder_for, free_name, plain_name, superseded_name
+from portal.commands.files.filing import FileChange, folder_for, free_name, plain_name, superseded_name
 from portal.commands.files.mapping import MappingChoices, ReadingSettings, edits_for, meanings_of_earlier_runs
 from portal.commands.files.typed import workbook_of
 from portal.commands.lookup import invalid
 from portal.model.config.dialect import Dialect
 from portal.model.evidence import Doubt
+from portal.model.file_kinds import FileKind
 from portal.model.problems import place
 from portal.model.tables import LOT
 from portal.read.layout.headings import Heading

@@ -8,11 +8,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from portal.commands.files.edits import Edit, text_of
-from portal.commands.files.filing import FileKind, profile_name, supplier_id
+from portal.commands.files.filing import profile_name, supplier_id
 from portal.commands.lookup import invalid
 from portal.model.config.dialect import Dialect
 from portal.model.config.run import RunOptions
 from portal.model.config.settings import Profile, Settings
+from portal.model.file_kinds import FileKind
 from portal.model.problems import place
 from portal.model.text.name_keys import header_key
 from portal.read.layout.headings import Heading
