@@ -36,6 +36,7 @@ from portal.model.fleet import FleetFigures, fleet_figures
 from portal.model.problems import Problem
 from portal.model.rows import LotKey, VerdictChange
 from portal.process.records import JudgedRecords
+from portal.score.check_counts import check_counts
 from portal.verdict.lots import Verdicts
 from portal.workspace.contents import Workspace
 
@@ -158,6 +159,10 @@ class Assessment:
     @cached_property
     def attempts_with_counts_as(self) -> pl.DataFrame:
         return with_counts_as(self.attempts)
+
+    @cached_property
+    def check_counts(self) -> pl.DataFrame:
+        return check_counts(self.checks)
 
     @cached_property
     def logged_failures(self) -> pl.DataFrame:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime as dt
+from collections import Counter
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -13,11 +14,12 @@ from portal.model.problems import Problem, Refused
 from portal.score.closed import Closed, StoredFigures, adjustments, lot_values
 from portal.score.compare import comparisons
 from portal.score.outlook import outlooks
-from portal.score.period import ALL, Period, steps
+from portal.score.period import ALL, Period
 from portal.score.results.comparison import Comparison, Outlook
 from portal.score.results.statement import SUPPLIERS, Adjustment, Policy, Statement, TrendPoint
 from portal.score.suppliers import figures, ranks, statements
 from portal.score.tables import ScoreTables
+from portal.score.trend import trend_steps
 
 _NO_DAYS = Period("", dt.date.max, dt.date.min)
 
@@ -32,6 +34,7 @@ class PeriodScores:
     history: ScoreTables
     """Today's rows of all time."""
     closed: Closed | None = None
+    _trend_points: dict[tuple[str, Period], TrendPoint] = field(default_factory=dict, init=False)
 
     @property
     def closed_on(self) -> dt.date | None:
@@ -67,6 +70,11 @@ class PeriodScores:
         return ranks(self.statements.values(), self.policy.scoring)
 
     @cached_property
+    def ranked_by_part(self) -> Counter[str | None]:
+        """How many suppliers have a rank on each part."""
+        return Counter(self.statements[supplier].part for supplier in self.ranks)
+
+    @cached_property
     def outlooks(self) -> tuple[Outlook, ...]:
         return outlooks(self.rows)
 
@@ -76,20 +84,29 @@ class PeriodScores:
             return ()
         return tuple(adjustments(self.closed, self.statements, self.today, self.rows.lots))
 
-    def trend_steps(self, supplier: str | None = None) -> list[Period]:
-        """From the first delivery, or this supplier's, to the period's end, which may cut the last step short."""
-        deliveries = self.history.deliveries
-        if supplier:
-            deliveries = deliveries.filter(supplier=supplier)
-        days = deliveries["day"].drop_nulls()
-        last = min(self.period.end, self.as_of)
-        if days.is_empty() or days[0] > last:
-            return []
-        return [replace(step, end=min(step.end, last)) for step in steps(days[0], last, self.period)]
+    @cached_property
+    def trends(self) -> dict[str, tuple[TrendPoint, ...]]:
+        """By supplier. All have the same steps, so that they can be compared."""
+        steps = trend_steps(self.history.deliveries, self.period, self.as_of)
+        return {supplier: self._trend(supplier, steps) for supplier in self.statements}
 
-    def trend(self, supplier: str, periods: list[Period]) -> tuple[TrendPoint, ...]:
+    @cached_property
+    def own_trends(self) -> dict[str, tuple[TrendPoint, ...]]:
+        """By supplier. Each starts at that supplier's first delivery, so it tells nothing of the others."""
+        trends = {}
+        for supplier in self.statements:
+            deliveries = self.history.deliveries.filter(supplier=supplier)
+            steps = trend_steps(deliveries, self.period, self.as_of)
+            trends[supplier] = self._trend(supplier, steps)
+        return trends
+
+    def _trend(self, supplier: str, steps: list[Period]) -> tuple[TrendPoint, ...]:
+        """A point that `trends` and `own_trends` share is calculated once."""
         own = self.history.of_supplier(supplier)
-        return tuple(TrendPoint(period.name, figures(own.during(period))) for period in periods)
+        for step in steps:
+            if (supplier, step) not in self._trend_points:
+                self._trend_points[supplier, step] = TrendPoint(step.name, figures(own.during(step)))
+        return tuple(self._trend_points[supplier, step] for step in steps)
 
     def to_store(self) -> StoredFigures:
         lots = lot_values(self.rows.lots)

@@ -13,7 +13,6 @@ from portal.model.problems import Refused
 from portal.score.codes import PERIOD_INVALID
 
 FORMS = "2026-07, 2026-Q3, 2026, 2026-07-01..2026-08-15 or all"
-TREND_POINTS = 12
 
 
 @dataclass(frozen=True)
@@ -76,19 +75,3 @@ def containing(day: dt.date, months: int) -> Period:
     name = {1: f"{day.year}-{last:02}", 3: f"{day.year}-Q{index + 1}", 12: str(day.year)}[months]
     end = dt.date(day.year, last, calendar.monthrange(day.year, last)[1])
     return Period(name, dt.date(day.year, last - months + 1, 1), end)
-
-
-def steps(first: dt.date, last: dt.date, within: Period) -> list[Period]:
-    """The points of a trend up to `last`: months for a month or a short history, else quarters, or years."""
-    span = (last.year - first.year) * 12 + last.month - first.month + 1
-    days = (within.end - within.start).days + 1
-    if days <= 31 or span <= 6:
-        months = 1
-    elif days <= 92 or span <= 3 * TREND_POINTS:
-        months = 3
-    else:
-        months = 12
-    found = [containing(last, months)]
-    while found[-1].start > first and len(found) < TREND_POINTS:
-        found.append(containing(found[-1].start - dt.timedelta(days=1), months))
-    return found[::-1]

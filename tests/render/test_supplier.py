@@ -12,8 +12,9 @@ import pytest
 from portal.redact.scores import suppliers_scores
 from portal.render.kit.audience import Audience
 from portal.render.kit.html import view_digest
+from portal.render.review.report import review_view
 from portal.render.supplier.scorecard import supplier_html, supplier_pdf, supplier_views, supplier_workbook
-from portal.score.period import parse_period
+from portal.score.period import ALL, parse_period
 from tests.helpers.scores import Lot, assess, burn_in, complain, decide, deliver
 
 NAME = "<b>Acme</b> & Söhne"
@@ -80,6 +81,13 @@ def test_the_suppliers_copy_has_the_same_score_and_nothing_of_others_or_the_buye
     for secret in ("baltic", "77.77", "1.0987", "4.44", "node0", "receipts.csv"):
         assert secret.encode() not in pickle.dumps(own) + supplier_html(own).encode()
         assert secret.encode() in pickle.dumps(buyers) + supplier_html(buyers).encode()
+
+
+def test_the_scorecard_and_the_review_share_one_calculation_of_the_trend(assessment):
+    on_scorecard = supplier_views(assessment)["acme"].trend
+    in_review = review_view(assessment, ALL).trends["acme"]
+    assert len(on_scorecard) == len(in_review) > 1
+    assert all(one is other for one, other in zip(on_scorecard, in_review, strict=True))
 
 
 def test_the_pdf_is_archival_and_carries_its_data(assessment):

@@ -1,7 +1,8 @@
 import pytest
 
 from portal.model.problems import Refused
-from portal.score.period import ALL, parse_period, steps
+from portal.score.period import ALL, parse_period
+from portal.score.trend import steps
 from tests.helpers.scores import Lot, day, deliver, row
 
 

@@ -52,7 +52,7 @@ class Draft:
         self.evidence = evidence_files(evidence)
         self.plans = plans_in_force(self.cut.lots, self.cut.samples, self.cut.workspace.specs)
         self.lots, unchecked = _lots(self.cut, self.evidence)
-        self.grade = period_grade(self.cut, self.audience, period)
+        self.grade = period_grade(self.cut, supplier, period)
         self.problems = [*evidence.problems, *unchecked]
 
     def issue_after(
@@ -167,8 +167,8 @@ def _entry(
         lots=tuple(lot_snapshots(cut.lots.drop_nulls("lot").sort("lot"), assessment.workspace.specs).values()),
         complaints={complaint.number: complaint.status for complaint in cut.ledger.complaints},
         decisions=tuple(decision.number for decision in cut.ledger.decisions),
-        score=grade.figures.get("score"),
-        grade=grade.figures.get("grade"),
+        score=grade.rating.score,
+        grade=grade.rating.grade,
         period=None if grade.period == ALL else grade.period.name,
         open_sums={case.number: case.balance.open for case in cut.complaints.cases if not case.balance.is_blank},
     )

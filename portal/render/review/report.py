@@ -10,7 +10,6 @@ import polars as pl
 
 from portal.model import tables
 from portal.model.problems import Problem
-from portal.model.statuses import Status
 from portal.model.tables import LOT, ROW, UNIT
 from portal.render.kit.audience import Masthead, Page
 from portal.render.kit.html import render
@@ -66,13 +65,12 @@ class ReviewView:
 def review_view(assessment: Assessment, period: Period) -> ReviewView:
     workspace = assessment.workspace
     scores = assessment.scores.during(period)
-    steps = scores.trend_steps()
 
-    def place(statement: Statement) -> tuple[bool, str, tuple[bool, int, float], str]:
+    def best_first(statement: Statement) -> tuple[bool, str, tuple[bool, int, float], str]:
         rating = statement.figures.rating
         return rating.score is None, statement.part or "", rating.sort_key(scores.policy.scoring), statement.supplier
 
-    statements = tuple(sorted(scores.statements.values(), key=place))
+    statements = tuple(sorted(scores.statements.values(), key=best_first))
     return ReviewView(
         page=Page(Masthead.of(workspace), "review.html", f"Contract review, {scores.period.phrase}"),
         period=scores.period,
@@ -85,7 +83,7 @@ def review_view(assessment: Assessment, period: Period) -> ReviewView:
         ranks=scores.ranks,
         comparisons=scores.comparisons,
         outlooks=scores.outlooks,
-        trends={s.supplier: scores.trend(s.supplier, steps) for s in statements},
+        trends={s.supplier: scores.trends[s.supplier] for s in statements},
         adjustments=assessment.scores.adjustments(period),
         rows=backing_rows(scores.rows) | _more_rows(assessment, scores.rows),
         refused=tuple(problem for problem in assessment.problem_list if problem.is_error),
@@ -106,22 +104,11 @@ def _more_rows(assessment: Assessment, scored: ScoreTables) -> dict[str, pl.Data
 def _characteristics(assessment: Assessment, lots: pl.DataFrame) -> pl.DataFrame:
     """Each characteristic of each lot: what was required, how the shipped units did, and the capability."""
     key = [*LOT, "characteristic"]
-    status = pl.col("status")
     schema = dict.fromkeys(("part", "revision", "characteristic", "required", "unit"), pl.String)
     wanted = (
         dict(zip(schema, (*revision, name, characteristic.requirement(), characteristic.unit), strict=True))
         for revision, spec in assessment.workspace.specs.items()
         for name, characteristic in spec.characteristics.items()
-    )
-    counts = (
-        assessment.checks.filter("shipped")
-        .group_by(key)
-        .agg(
-            passed=(status == Status.PASS).sum(),
-            marginal=pl.col("marginal").sum(),
-            failed=(status == Status.FAIL).sum(),
-            incomplete=(status == Status.INCOMPLETE).sum(),
-        )
     )
     rounded = assessment.statistics.with_columns(pl.col("mean", "sd", "sigma_within").round_sig_figs(5))
     statistics = rounded.select(
@@ -130,7 +117,7 @@ def _characteristics(assessment: Assessment, lots: pl.DataFrame) -> pl.DataFrame
     )
     return (
         lots.join(tables.from_rows(wanted, schema), on=["part", "revision"], maintain_order="left_right")
-        .join(counts, on=key, how="left", maintain_order="left")
+        .join(assessment.check_counts, on=key, how="left", maintain_order="left")
         .join(statistics, on=key, how="left", maintain_order="left")
     )
 

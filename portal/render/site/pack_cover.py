@@ -5,7 +5,6 @@ from __future__ import annotations
 import datetime as dt
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from portal.assessment import Assessment
 from portal.ledger.results import LotDecisions
@@ -16,8 +15,8 @@ from portal.render.complaint.money import STATEMENT
 from portal.render.kit.audience import Audience, Masthead, Page
 from portal.render.kit.html import render
 from portal.render.kit.names import FRONT, Names
-from portal.render.supplier.scorecard import supplier_views
 from portal.score.period import ALL, Period
+from portal.score.results.figures import Rating, Value
 from portal.verdict.results import PlanInForce
 
 DISPUTE_FORM = "dispute-form.xlsx"
@@ -29,14 +28,17 @@ class PeriodGrade:
 
     period: Period
     closed_on: dt.date | None
-    figures: Mapping[str, Any]
+    rating: Rating
+    figures: Mapping[str, Value]
     """Empty for a supplier with no scorecard."""
 
 
-def period_grade(cut: Assessment, audience: Audience, period: Period) -> PeriodGrade:
-    for scorecard in supplier_views(cut, audience, period).values():
-        return PeriodGrade(scorecard.period, scorecard.closed_on, scorecard.statement.row())
-    return PeriodGrade(period, None, {})
+def period_grade(cut: Assessment, supplier: str, period: Period) -> PeriodGrade:
+    scores = cut.scores.during(period)
+    statement = scores.statements.get(supplier)
+    if statement is None:
+        return PeriodGrade(period, None, Rating(), {})
+    return PeriodGrade(scores.period, scores.closed_on, statement.figures.rating, statement.row())
 
 
 def cover_html(

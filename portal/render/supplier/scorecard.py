@@ -23,7 +23,6 @@ from portal.render.supplier import charts as supplier_charts
 from portal.render.supplier import sheets
 from portal.render.supplier import words as supplier_words
 from portal.render.supplier.rows import backing_rows, cost_rows, spend_rows
-from portal.score.history import PeriodScores
 from portal.score.period import ALL, Period
 from portal.score.results.comparison import Comparison
 from portal.score.results.statement import Adjustment, Statement, TrendPoint
@@ -104,13 +103,13 @@ def supplier_views(assessment: Assessment, audience: Audience = BUYER, period: P
             by_earlier_rules=scores.by_earlier_rules,
             scoring=scores.policy.scoring,
             statement=statement,
-            trend=scores.trend(supplier, scores.trend_steps(supplier)),
+            trend=scores.own_trends[supplier],
             rows=backing_rows(own, internal=audience.internal),
             processes=assessment.process.by_part(supplier, own.lots["lot"].to_list()),
             lot_pages={lot: names.lot(supplier, lot) for lot in sorted(mentioned) if names.has_lot(supplier, lot)},
             complaint_pages={number: names.complaint(number) for number in own.complaints["number"]},
             pdf=names.supplier(supplier, ".pdf") if audience.pdfs else None,
-            buyer=_buyer_only(assessment, scores, supplier, names) if audience.internal else None,
+            buyer=_buyer_only(assessment, period, supplier, names) if audience.internal else None,
             labels=_labels(assessment, own),
         )
     return views
@@ -127,10 +126,12 @@ def _labels(assessment: Assessment, rows: ScoreTables) -> dict[tuple[str, str], 
     return labels
 
 
-def _buyer_only(assessment: Assessment, scores: PeriodScores, supplier: str, names: Names) -> BuyerOnly:
-    statements = scores.statements
-    ranks = scores.ranks
-    ranked_on_part = sum(statements[other].part == statements[supplier].part for other in ranks)
+def _buyer_only(assessment: Assessment, period: Period, supplier: str, names: Names) -> BuyerOnly:
+    scores = assessment.scores.during(period)
+    rank = None
+    if supplier in scores.ranks:
+        part = scores.statements[supplier].part
+        rank = scores.ranks[supplier], scores.ranked_by_part[part]
     comparisons = tuple(c for c in scores.comparisons if supplier in c.suppliers and len(c.suppliers) > 1)
     refused = assessment.problems.filter(pl.col("supplier").fill_null(supplier) == supplier, severity=Severity.ERROR)
     own = scores.rows.of_supplier(supplier)
@@ -139,7 +140,7 @@ def _buyer_only(assessment: Assessment, scores: PeriodScores, supplier: str, nam
         costs=scores.policy.costs,
         spend=spend_rows(own),
         cost_lines=cost_rows(own),
-        rank=(ranks[supplier], ranked_on_part) if supplier in ranks else None,
+        rank=rank,
         comparisons=comparisons,
         supplier_names={other: assessment.workspace.supplier_name(other) for other in compared},
         supplier_pages={other: names.supplier(other) for other in compared},
