@@ -7,6 +7,7 @@ import polars as pl
 from polars import col
 
 from portal.burnin.baselines import MIN_PEERS, MIN_RUN, Floats, Results, baselines
+from portal.model.gpu_summary import GPU_FIGURE
 from portal.model.tables import GPU_IS_MEASURED
 
 USUAL_POWER_W = 700
@@ -15,7 +16,7 @@ MAX_POWER_DIFFERENCE = 0.15
 
 _R = col("r_mk_per_w")
 # With no inlet log, the slope is compared with the spec's limit instead.
-OVER_THE_LIMIT_BY = pl.coalesce(_R, "r_step_mk_per_w") - col("max_mk_per_w")
+OVER_THE_LIMIT_BY = GPU_FIGURE - col("max_mk_per_w")
 # A throttled GPU has a result, though it may have no resistance.
 HAS_RESULT = GPU_IS_MEASURED | col("throttled").fill_null(False)
 

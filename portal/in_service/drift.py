@@ -12,6 +12,7 @@ from portal.blame.rivals import MIN_HOSTS
 from portal.burnin.baselines import MAD_TO_SIGMA
 from portal.burnin.peers import identities, usual_power
 from portal.in_service.results import Drift, DriftPattern
+from portal.model.findings import Measure
 
 # A re-run in the same month repeats a measurement. It shows no ageing.
 MIN_SPAN = dt.timedelta(days=30)
@@ -54,9 +55,10 @@ def _repeated_results(gpus: pl.DataFrame) -> pl.DataFrame:
     mounting = pl.struct(*(key.alias(name) for name, key in identities().items()), "installed_at")
     # The two measures are never mixed. The slope serves a mounting that has more results of it, as with no inlet log.
     by_slope = (_SLOPE.count() > _RESISTANCE.count()).over("mounting")
+    measure = pl.when(by_slope).then(pl.lit(Measure.SLOPE.value)).otherwise(pl.lit(Measure.RESISTANCE.value))
     return (
         gpus.with_columns(mounting=mounting.rank("dense"))
-        .with_columns(r_mk_per_w=pl.when(by_slope).then(_SLOPE).otherwise(_RESISTANCE))
+        .with_columns(r_mk_per_w=pl.when(by_slope).then(_SLOPE).otherwise(_RESISTANCE), measure=measure)
         .filter(_RESISTANCE.is_finite())
         .filter(col("run_order").n_unique().over("mounting") > 1)
         .sort("run_order", "mounting")
@@ -108,6 +110,7 @@ def _changes(results: pl.DataFrame, runs: pl.DataFrame) -> pl.DataFrame:
             "first_run_order",
             "run",
             "first_r_mk_per_w",
+            "measure",
             _RESISTANCE,
             _CHANGE,
             beyond_fleet_mk_per_w=_CHANGE - _level("run_order", levels) + _level("first_run_order", levels),

@@ -21,7 +21,8 @@ from portal.burnin.baselines import MAD_TO_SIGMA
 from portal.in_service.results import Gauge, Key, LotHints, ShownReading, Side, Suspect, TighterLimit
 from portal.in_service.tighter_limits import predictor, tighter_limits
 from portal.model.config.spec import Spec
-from portal.model.findings import BY_DESIGN, Cause, GpuState, Owner
+from portal.model.findings import BY_DESIGN, Cause, GpuState, Measure, Owner
+from portal.model.gpu_summary import GPU_FIGURE, GPU_MEASURE
 from portal.model.rows import LotKey, OfLot, OfUnit, rows_by_lot
 from portal.model.statuses import Status
 from portal.model.tables import GPU_IS_MEASURED, LOT, UNIT
@@ -53,7 +54,8 @@ NO_READINGS = "There are no factory readings to compare."
 
 class _Plate(OfLot):
     serial: str
-    r_mk_per_w: float | None
+    mk_per_w: float | None
+    measure: Measure
     flagged: bool
     blamed: bool
     hot: bool
@@ -161,7 +163,8 @@ def _plates(gpus: pl.DataFrame, findings: pl.DataFrame) -> pl.DataFrame:
             "revision",
             "flagged",
             "blamed",
-            r_mk_per_w=pl.coalesce("r_mk_per_w", "r_step_mk_per_w"),
+            mk_per_w=GPU_FIGURE,
+            measure=GPU_MEASURE,
             lot="plate_lot",
             serial="plate_serial",
             excess=pl.coalesce(col("z_adjusted") * col("peer_sigma"), slope - slope.median().over("peers")),
@@ -169,7 +172,7 @@ def _plates(gpus: pl.DataFrame, findings: pl.DataFrame) -> pl.DataFrame:
             good=~col("flagged") & ~col("named"),
             memory=(col("lead") > col("lead_limit").clip(_MEMORY_LEAD_MK_PER_W)).fill_null(False),
         )
-        .sort("blamed", "r_mk_per_w", "serial", descending=[True, True, False])
+        .sort("blamed", "mk_per_w", "serial", descending=[True, True, False])
     )
 
 
@@ -271,7 +274,7 @@ class _Lot:
                 hints.append(NO_READINGS)
             elif all(reading["status"] == Status.PASS for reading in own.values()):
                 hints.append(VOIDS if plate["blamed"] else MOUNT_OR_VOIDS)
-        return Suspect(plate["serial"], plate["r_mk_per_w"], tuple(shown), tuple(hints))
+        return Suspect(plate["serial"], plate["mk_per_w"], plate["measure"], tuple(shown), tuple(hints))
 
     def _limits(self) -> Iterator[TighterLimit]:
         """A usual suspect, such as ΔP, is listed even if no limit helps: that is an answer too. Others must help."""

@@ -8,10 +8,12 @@ import polars as pl
 from polars import col
 
 from portal.model.findings import BY_DESIGN, GpuState, Outcome
+from portal.model.gpu_summary import GPU_FIGURE, GPU_MEASURE
 from portal.model.tables import GPU_IS_MEASURED
 
 _PLACE = ("host", "slot")
 _PLATE = ("supplier", "plate_serial")
+_RESULT = ("mk_per_w", "measure", "flagged")
 
 
 class MountChange(StrEnum):
@@ -56,16 +58,16 @@ def remounts(inventory: pl.DataFrame, gpus: pl.DataFrame, findings: pl.DataFrame
     results = (
         gpus.filter(GPU_IS_MEASURED | col("flagged"))
         .sort("run_order")
-        .with_columns(r_mk_per_w=pl.coalesce("r_mk_per_w", "r_step_mk_per_w"))
+        .with_columns(mk_per_w=GPU_FIGURE, measure=GPU_MEASURE)
         .group_by(mounting)
-        .agg(col("r_mk_per_w", "flagged").first().name.suffix("_after"), col("r_mk_per_w", "flagged").last())
+        .agg(col(_RESULT).first().name.suffix("_after"), col(_RESULT).last())
     )
     changes = (
         mountings(inventory.unique(mounting, keep="last", maintain_order=True))
         .join(results, on=mounting, how="left", nulls_equal=True, maintain_order="left")
         .with_columns(
             col(*_PLATE, "plate_lot").shift().over(_PLACE),
-            col("r_mk_per_w", "flagged").shift().over(_PLACE).name.suffix("_before"),
+            col(_RESULT).shift().over(_PLACE).name.suffix("_before"),
             is_last=pl.struct(_PLACE).is_last_distinct(),
         )
         .filter(~pl.struct(_PLACE).is_first_distinct())
@@ -87,8 +89,10 @@ def remounts(inventory: pl.DataFrame, gpus: pl.DataFrame, findings: pl.DataFrame
     )
     return changes.select(
         *mounting,
-        "r_mk_per_w_before",
-        "r_mk_per_w_after",
+        "mk_per_w_before",
+        "measure_before",
+        "mk_per_w_after",
+        "measure_after",
         change=pl.when(col("change") == MountChange.RESEATED)
         .then("change")
         .otherwise(pl.lit(MountChange.REPLACED.value)),

@@ -10,6 +10,7 @@ from typing import Literal
 import polars as pl
 
 from portal.model.config.spec import Spec
+from portal.model.findings import Measure
 
 
 class DriftPattern(StrEnum):
@@ -82,7 +83,8 @@ class Suspect:
     """A hot plate with its factory readings, and what they suggest."""
 
     serial: str
-    r_mk_per_w: float | None
+    mk_per_w: float | None
+    measure: Measure
     readings: tuple[ShownReading, ...]
     """In the order of the lot's `gauges`."""
     hints: tuple[str, ...]

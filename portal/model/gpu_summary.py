@@ -18,6 +18,10 @@ MEASURED = GPU_IS_MEASURED.sum()
 MEDIAN = pl.when(_BY_SLOPE).then(_SLOPE.median()).otherwise(_R.median())
 MEASURE = pl.when(_BY_SLOPE).then(pl.lit(Measure.SLOPE.value)).otherwise(pl.lit(Measure.RESISTANCE.value))
 
+# Where one figure stands for a GPU, it is R if the GPU has one. Whoever shows it must show the measure too.
+GPU_FIGURE = pl.coalesce(_R, _SLOPE)
+GPU_MEASURE = pl.when(_R.is_null()).then(pl.lit(Measure.SLOPE.value)).otherwise(pl.lit(Measure.RESISTANCE.value))
+
 
 class Summary(NamedTuple):
     measured: int

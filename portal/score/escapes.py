@@ -12,20 +12,21 @@ from portal.ledger.complaint import Complaint
 from portal.ledger.entries import Request
 from portal.ledger.marks import finding_marks
 from portal.ledger.state import Ledger
-from portal.model import tables
+from portal.model import gpu_summary, tables
 from portal.model.complaints import ComplaintOutcome, ComplaintSeverity, LineStatus, Mark
 from portal.model.failures import is_leak
 from portal.model.findings import Cause, Owner
 from portal.model.tables import LOT, UNIT
 from portal.score.results.defects import EscapeStage
 
+_FIGURES = ("r_mk_per_w", "r_step_mk_per_w")
 # One unit, when it was first found. A plate with no serial is identified by its `place`.
 # charged: it is nonconforming. The others are warmer than their peers and within the spec.
 ESCAPES: tables.Schema = {
     **dict.fromkeys((*UNIT, "place", "stage", "what", "run", "finding", "complaint"), pl.String),
     "found": pl.Date,
     "critical_on": pl.Date,  # later than `found` for a plate that was hot first and leaked then
-    "r_mk_per_w": pl.Float64,
+    **dict.fromkeys(_FIGURES, pl.Float64),
     **dict.fromkeys(("charged", "critical", "disputed"), pl.Boolean),
     **tables.ROW,
 }
@@ -71,7 +72,7 @@ def escapes(
             found.filter(only_in_complaint).join(struck, on=[*UNIT, "stage"], how="anti"),
         ]
     )
-    from_first_row = ["place", "stage", "what", "run", "finding", "found", "r_mk_per_w", *tables.ROW]
+    from_first_row = ["place", "stage", "what", "run", "finding", "found", *_FIGURES, *tables.ROW]
     # Each failure in service that has no serial counts as a unit of its own.
     identity = pl.coalesce("serial", "place", pl.int_range(pl.len()).cast(pl.String))
     return (
@@ -98,7 +99,7 @@ def lots_too_hot(lots: pl.DataFrame, gpus: pl.DataFrame, blamed: pl.DataFrame) -
         .join(of_whole_lot, on=["supplier", "plate_lot"], how="semi")
         .group_by("supplier", lot="plate_lot")
         .agg(
-            too_hot=OVER_THE_LIMIT_BY.median() > 0,
+            too_hot=pl.col("max_mk_per_w").median() < gpu_summary.MEDIAN,
             within_limit=(~_OVER_LIMIT).sum(),
         )
         .filter("too_hot")
@@ -144,7 +145,7 @@ def _burnin(gpus: pl.DataFrame, blamed: pl.DataFrame, upheld: list[Complaint], t
             "run",
             "finding",
             "complaint",
-            r_mk_per_w=pl.coalesce("r_mk_per_w", "r_step_mk_per_w"),
+            *_FIGURES,
             place=pl.concat_str("host", pl.coalesce("slot", "gpu"), separator=" slot ", ignore_nulls=True),
             stage=pl.lit(EscapeStage.BURN_IN.value),
             what="cause",

@@ -316,12 +316,16 @@ def _high_median(evidence: LotEvidence) -> Iterator[Reason]:
     limit = evidence.spec.burnin.max_mk_per_w
     if limit is None or median <= limit:
         return
-    what = "slope over power" if evidence.lot["burnin_measure"] == Measure.SLOPE else "resistance"
+    what = _measure_in_words(evidence.lot)
     message = f"The median {what} in burn-in is {figure(median, 3, [limit])} mK/W; required ≤ {figure(limit)} mK/W."
     ask = None
     if not evidence.findings:
         ask = "Find the cause of the heat before a complaint: see the fleet's findings."
     yield Reason(ReasonCode.BURNIN_MEDIAN_HIGH, Verdict.HOLD, message, ask, whole_lot=True)
+
+
+def _measure_in_words(lot: LotRow) -> str:
+    return "slope over power" if lot["burnin_measure"] == Measure.SLOPE else "resistance"
 
 
 def _burnin_summary(lot: LotRow) -> Reason:
@@ -333,7 +337,8 @@ def _burnin_summary(lot: LotRow) -> Reason:
         return Reason(ReasonCode.BURNIN_FLAGS, Verdict.ACCEPT, message)
     if measured:
         median = lot["burnin_median_mk_per_w"]
-        message = f"Burn-in flags none of {counted(measured, 'GPU')}; the median resistance is {median:.1f} mK/W."
+        what = _measure_in_words(lot)
+        message = f"Burn-in flags none of {counted(measured, 'GPU')}; the median {what} is {median:.1f} mK/W."
         return Reason(ReasonCode.BURNIN_CLEAR, Verdict.ACCEPT, message)
     message = "No burn-in has measured the thermal resistance of this lot yet."
     return Reason(ReasonCode.NO_BURNIN, Verdict.ACCEPT, message)

@@ -71,6 +71,15 @@ def test_a_lot_whose_median_resistance_is_too_high_is_held_whoever_owns_the_heat
     assert lot["burnin"] == {"measured": 2, "median_mk_per_w": 57.5, "measure": "r_mk_per_w", "flagged": 2}
 
 
+def test_a_median_of_slopes_is_not_called_a_resistance(tmp_path):
+    more = {
+        "inventory/i.csv": "host,slot,gpu_serial,plate_serial\nh1,0,G0,L1-00\nh1,1,G1,L1-01\n",
+        "burnin/r1/results.csv": "gpu_serial,r_step_mk_per_w\nG0,45\nG1,46\n",
+    }
+    lot = lot_of(one_lot(tmp_path, records(GOOD, GOOD), quantity=2, more=more))
+    assert lot["reasons"][-1]["message"] == "Burn-in flags none of 2 GPUs; the median slope over power is 45.5 mK/W."
+
+
 def test_a_mounted_serial_that_is_mistyped_is_named_on_its_lot(tmp_path):
     inventory = "host,slot,gpu_serial,plate_serial,plate_lot\nh1,0,G0,L1-00,L1\nh1,1,G1,L1-O1,L1\n"
     lot = lot_of(one_lot(tmp_path, records(GOOD, GOOD), quantity=2, more={"inventory/i.csv": inventory}))

@@ -148,7 +148,8 @@ def _factory(hints: LotHints) -> FactoryView:
     suspects = (
         {
             "serial": plate.serial,
-            "r": plate.r_mk_per_w,
+            "mk_per_w": plate.mk_per_w,
+            "measure": plate.measure,
             "cells": [*map(_cell, plate.readings, hints.gauges)],
             "hints": plate.hints,
         }
