@@ -44,8 +44,8 @@ _LOT_MARGIN = 0.75
 _WHOLE_BUILD = 0.7
 # This share is enough where other plates on the same hosts are cool.
 _MUCH_OF_BUILD = 0.45
-# Hosts of one cause that differ this many times as much as good hosts do have more than that cause.
-_UNEVEN = 1.8
+# If a group's hosts scatter this many times as much as good hosts do, the group alone does not explain their heat.
+_MAX_HOST_SCATTER = 1.8
 
 
 def with_rivals(
@@ -57,7 +57,7 @@ def with_rivals(
         group for group, loss in fitted if loss < MIN_LOG_ODDS and _is_a_real_rival(fleet, residuals, pattern, group)
     ]
     rivals = [group for group in close if group.kind.owner != owner]
-    checks = [_alike_where_recorded]
+    checks = [_same_plates_but_for_blanks]
     if owner == Owner.SUPPLIER:
         checks += [_too_few_hosts, _one_rack_or_run, _follows_hosts, _could_be_unrecorded_tim, _within_lot_scatter]
     if pattern.group.kind is RUN:
@@ -67,7 +67,7 @@ def with_rivals(
     return replace(pattern, rivals=rivals, same_owner=[group for group in close if group.kind.owner == owner])
 
 
-def _alike_where_recorded(fleet: Fleet, model: Model, residuals: Floats, pattern: Pattern) -> Iterator[Group]:
+def _same_plates_but_for_blanks(fleet: Fleet, model: Model, residuals: Floats, pattern: Pattern) -> Iterator[Group]:
     """A plate whose TIM lot is blank is no evidence against that TIM lot, although the fit treats it as such."""
     if pattern.scattered:
         return
@@ -130,7 +130,7 @@ def _follows_hosts(fleet: Fleet, model: Model, residuals: Floats, pattern: Patte
         sums = np.bincount(hosts.codes[pattern.rows], residuals[pattern.rows], hosts.count)
         usual = np.sqrt(model.noise.host**2 + model.noise.plate**2 / counts[filled])
         z = sums[filled] / counts[filled] / usual
-        uneven = len(z) > MIN_HOSTS and robust_spread(z) > _UNEVEN
+        uneven = len(z) > MIN_HOSTS and robust_spread(z) > _MAX_HOST_SCATTER
     if uneven:
         yield Group(SOME_HOSTS, pattern.rows, 0, SOME_HOSTS.noun)
 

@@ -24,12 +24,12 @@ _LARGE_RUN = 200
 # A first run with this share of the fleet gets its own baseline. A re-run needs more: it may be the hot GPUs.
 _SHARE_OF_FIRST_RUN = 0.25
 _SHARE_OF_RERUN = 0.75
-# How far runs differ until enough of them show otherwise, and how many runs that weighs.
+# The assumed spread of runs. It is averaged with the measured one, and counts as much as this many runs.
 _RUN_SPREAD_K = 0.4
 _RUN_SPREAD_WEIGHT = 2
 _FEW_RUNS = 4
 # A run's offset is ordinary up to this many of the runs' spreads.
-_ORDINARY = 2.5
+_MAX_ORDINARY_SPREADS = 2.5
 
 
 @dataclass(frozen=True)
@@ -65,13 +65,13 @@ def baselines(results: Results) -> tuple[Floats, Floats]:
     level, offsets, scatter = _pooled(values[is_first], run[is_first], len(sizes), results.kelvin)
     centre = level + offsets[run]
     sigma = np.full(len(values), scatter)
-    alone = has_own_baseline[run]
+    in_large_run = has_own_baseline[run]
     medians = _medians(values, run, len(sizes))
     spreads = MAD_TO_SIGMA * _medians(np.abs(values - medians[run]), run, len(sizes))
-    centre[alone] = medians[run[alone]]
-    sigma[alone] = spreads[run[alone]]
+    centre[in_large_run] = medians[run[in_large_run]]
+    sigma[in_large_run] = spreads[run[in_large_run]]
 
-    repeated = ~alone & ~is_first
+    repeated = ~in_large_run & ~is_first
     if repeated.any():
         centre[repeated] = centre[first_row[results.position[repeated]]]
         offset = _rerun_offsets(results, repeated, centre, positions)
@@ -101,9 +101,9 @@ def _pooled(values: Floats, run: Indices, runs: int, kelvin: float) -> tuple[flo
     # A median of deviations holds about a third of the evidence of a variance. With few runs, an outlier sets it.
     weight = max(seen.sum() - _FEW_RUNS, 0) / 3
     between = (weight * between + _RUN_SPREAD_WEIGHT * (_RUN_SPREAD_K * kelvin) ** 2) / (weight + _RUN_SPREAD_WEIGHT)
-    trusted = sizes * between / np.maximum(sizes * between + within**2, 1e-9)
-    reach = _ORDINARY * np.sqrt(between)
-    return level, np.clip(trusted * (means - level), -reach, reach), within
+    shrinkage = sizes * between / np.maximum(sizes * between + within**2, 1e-9)
+    max_offset = _MAX_ORDINARY_SPREADS * np.sqrt(between)
+    return level, np.clip(shrinkage * (means - level), -max_offset, max_offset), within
 
 
 def _rerun_offsets(results: Results, repeated: NDArray[np.bool_], first_centre: Floats, positions: int) -> Floats:

@@ -26,7 +26,7 @@ class SuspectRun:
     """The lot and serial of each other plate, except those that have passed a buyer's re-test since."""
 
     def key(self, serial: str) -> tuple[str, str | None, str]:
-        """What a release of this plate lifts. Another failure in the run changes the key, and so undoes that."""
+        """A release stores this key. It has the count of failures, so after one more the plate is suspect again."""
         return "inspect", serial, f"{self.name}={len(self.failed)}"
 
 

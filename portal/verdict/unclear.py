@@ -31,10 +31,11 @@ def unclear_by_lot(
     if unclear["lot"].has_nulls():
         unreleased = [lot for lot in _in_stock(workspace) if lot not in released]
     for row in unclear.sort("file", "sheet", "row", "column", "what").iter_rows(named=True):
-        doubt = replace(Unclear(**row), kind=Doubt(row["kind"]))
+        doubt = Unclear(**row)
+        doubt = replace(doubt, kind=Doubt(doubt.kind))
         # Loose files that state no lot form one lot with no name. A doubt about their records belongs to that lot.
         if doubt.lot is not None or doubt.kind not in _MAY_NAME_NO_LOT:
-            found[row["supplier"], row["lot"]].append(doubt)
+            found[doubt.supplier, doubt.lot].append(doubt)
             continue
         for supplier, lot in unreleased:
             if supplier == doubt.supplier:

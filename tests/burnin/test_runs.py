@@ -64,7 +64,7 @@ def test_hot_plates_do_not_look_cured_beside_each_other(tmp_path, hot):
 def test_a_full_run_is_its_own_yardstick(tmp_path):
     crept = {serial: r + 8 for serial, r in fleet(30).items()}
     gpus, _ = measured(tmp_path, {"burnin/2026-Q3/r.csv": results(fleet(30)), "burnin/2026-Q4/r.csv": results(crept)})
-    assert not gpus["flagged"].any()
+    assert gpus["flagged"].to_list() == [False] * 60
 
 
 def test_the_last_result_speaks_for_a_plate_and_not_a_later_run_without_one(tmp_path):

@@ -49,7 +49,9 @@ def test_every_command_has_an_example_in_its_help():
 
 
 def test_the_manual_uses_only_options_that_exist():
-    for line in re.findall(r"(?:^|`)(portal [^`\n#|>]*)", "\n".join(PAGES.values()), re.MULTILINE):
+    lines = re.findall(r"(?:^|`)(portal [^`\n#|>]*)", "\n".join(PAGES.values()), re.MULTILINE)
+    assert len(lines) > len(COMMANDS)
+    for line in lines:
         plain = re.sub(r'"[^"]*"| -C \S+', "", line)
         words = max((words for words in COMMANDS if f"{plain} ".startswith(f"{words} ")), key=len)
         known = options(COMMANDS[words]) | options(COMMANDS["portal"]) | {"--help"}
