@@ -9,6 +9,7 @@ from typing import Any
 import polars as pl
 from polars import col
 
+from portal.actions.table import INTERNAL_COLUMNS
 from portal.model.fleet import FleetFigures
 from portal.model.problems import Problem
 from portal.model.statuses import Per, Status
@@ -59,7 +60,7 @@ def status_rows(material: pl.DataFrame) -> list[JsonObject]:
 
 
 def action_rows(actions: pl.DataFrame) -> list[JsonObject]:
-    return rows(actions.drop("shared_message", "shared_who"))
+    return rows(actions.drop(INTERNAL_COLUMNS))
 
 
 def burnin_document(

@@ -145,6 +145,7 @@ def open_disputes(ledger: Ledger) -> Iterator[Action]:
                 command=command("decide", dispute.supplier, *lots),
                 finding=dispute.finding,
                 shared_message=f"Answer the supplier's dispute {dispute.number}.",
+                needs_ruling=True,
             )
 
 
@@ -162,4 +163,5 @@ def failures_of_unknown_cause(field_failures: pl.DataFrame) -> Iterator[Action]:
             lots=lot_names(lot),
             serials=tuple(serials),
             command=command("decide", supplier, lot, *naming, *upholding) if supplier and lot else None,
+            needs_ruling=True,
         )

@@ -10,12 +10,13 @@ from polars import col
 
 from portal.actions import complaints, files, fleet, material
 from portal.actions.lookup import by_lot
+from portal.actions.table import action_table
 from portal.complaints.results import Case
 from portal.in_service.results import Filter
 from portal.ledger.strikes import struck_findings
 from portal.material.inputs import MaterialInputs
 from portal.material.stock import Stock
-from portal.model.actions import ActionKind, Place, action_table
+from portal.model.actions import ActionKind, Place
 from portal.model.findings import BY_DESIGN, GpuState
 from portal.model.material import Scope
 from portal.model.problems import Problem

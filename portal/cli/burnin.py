@@ -78,6 +78,7 @@ def burnin(
         from portal.model.tables import GPU_IS_MEASURED
         from portal.workspace.loose_logs import loose_workspace
 
+    # Checked only now: it imports pydantic, which would delay the start of the workers.
     options = _options(
         inlet=inlet and [str(path) for path in inlet],
         inlet_c=inlet_c,

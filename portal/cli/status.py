@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -10,6 +10,7 @@ from portal.cli.assessing import looked_up
 from portal.cli.exits import finish, refusals
 from portal.cli.options import AsOf, Json
 from portal.cli.printing.terminal import print_json, say
+from portal.model.actions import ActionKind
 
 if TYPE_CHECKING:
     from portal.query.stored import Lookup
@@ -18,10 +19,6 @@ app = typer.Typer()
 
 Supplier = Annotated[str | None, typer.Option(help="Only this supplier's.")]
 Lot = Annotated[str | None, typer.Option(help="Only this lot's.")]
-Kind = Literal[
-    "pull", "fix-file", "decide", "approve", "inspect", "complain", "follow-up", "reseat", "measure", "rework", "sort",
-    "send-evidence", "replace",
-]  # fmt: skip
 
 
 @app.command()
@@ -60,7 +57,7 @@ def status(
 @app.command()
 def actions(
     ctx: typer.Context,
-    kind: Annotated[Kind | None, typer.Option(metavar="KIND", help="Only these, such as pull or reseat.")] = None,
+    kind: Annotated[ActionKind | None, typer.Option(metavar="KIND", help="Only these, such as pull or reseat.")] = None,
     supplier: Supplier = None,
     lot: Lot = None,
     finding: Annotated[str | None, typer.Option(metavar="ID", help="Only those of this burn-in finding.")] = None,

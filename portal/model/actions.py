@@ -1,4 +1,4 @@
-"""What has to be done, and by whom."""
+"""What has to be done, and by whom. `portal --help` imports this module, so it must not import Polars."""
 
 from __future__ import annotations
 
@@ -7,9 +7,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 
-import polars as pl
-
-from portal.model import tables
 from portal.model.complaints import Party
 from portal.model.text.sorting import natural_order
 
@@ -65,38 +62,8 @@ class Action:
     """The message in the supplier's copy of the scorecard. With None, that copy leaves the action out."""
     shared_who: Party | None = None
     """Who acts, in the supplier's copy. For example, the buyer chases a file, and the supplier sends it."""
-
-    def row(self) -> dict[str, object]:
-        return vars(self) | {
-            "lot": self.lots[0] if self.lots else None,
-            "lots": list(self.lots),
-            "serials": list(self.serials),
-            "places": [vars(place) for place in self.places],
-            "hosts": list(dict.fromkeys(place.host for place in self.places if place.host)),
-        }
-
-
-# One row per Action. `lot` is the first of `lots`, and `hosts` are the hosts in `places`.
-ACTIONS: tables.Schema = {
-    **dict.fromkeys(("kind", "who", *tables.LOT), pl.String),
-    **dict.fromkeys(("serials", "hosts"), tables.NAMES),
-    "due": pl.Date,
-    **dict.fromkeys(("message", "command"), pl.String),
-    "late": pl.Boolean,
-    "lots": tables.NAMES,
-    "places": pl.List(pl.Struct(dict.fromkeys(("host", "slot", "serial", "lot"), pl.String))),
-    **dict.fromkeys(("why", "finding", "complaint", "file", "shared_message", "shared_who"), pl.String),
-}
-
-
-def action_table(actions: Iterable[Action]) -> pl.DataFrame:
-    """Most urgent first: the buyer's actions before the suppliers', then by kind, then by due date."""
-    kinds = list(ActionKind)
-
-    def urgency(action: Action) -> tuple[object, ...]:
-        return action.who is Party.SUPPLIER, kinds.index(action.kind), not action.late, action.due or dt.date.max
-
-    return tables.from_rows((action.row() for action in sorted(actions, key=urgency)), ACTIONS)
+    needs_ruling: bool = False
+    """It is settled by a strike or an upholding: an open dispute, or failures in service of unknown cause."""
 
 
 def lot_names(lot: str | None) -> tuple[str, ...]:

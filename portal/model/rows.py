@@ -193,6 +193,7 @@ class ActionRow(OfLot):
     finding: str | None
     complaint: str | None
     file: str | None
+    needs_ruling: bool
 
 
 class MaterialRow(OfLot):

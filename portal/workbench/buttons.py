@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from flask import url_for
 
-from portal.actions.complaints import failures_of_unknown_cause, open_disputes
 from portal.model.actions import ActionKind
 from portal.model.file_kinds import FileKind
 from portal.model.rows import ActionRow, whole_rows_of
@@ -37,7 +36,7 @@ def button_for(action: ActionRow) -> tuple[str, str]:
     if kind is ActionKind.COMPLAIN:
         lot = None if action["finding"] else action["lot"]
         return "Draft it", url_for("complaints.draft", supplier=supplier, lot=lot, finding=action["finding"])
-    if action["message"] in snapshot().once("queued", _queued_messages):
+    if action["needs_ruling"]:
         return "Answer", url_for("quarter.overview", _anchor="queue")
     if kind in (ActionKind.DECIDE, ActionKind.APPROVE):
         return kind.capitalize(), url_for("disposition.of_action", key=key_of(action))
@@ -67,9 +66,3 @@ def action_with(key: str | None) -> ActionRow | None:
 
 def _actions_by_key() -> dict[str, ActionRow]:
     return {key_of(action): action for action in whole_rows_of(snapshot().assessment.actions, ActionRow)}
-
-
-def _queued_messages() -> set[str]:
-    assessment = snapshot().assessment
-    queued = (*open_disputes(assessment.ledger), *failures_of_unknown_cause(assessment.complaints.field_failures))
-    return {action.message for action in queued}

@@ -169,6 +169,14 @@ def test_the_queue_answers_just_what_was_disputed(visitor, root, cli, ask):
     assert (upholding.action, [failure.serial for failure in upholding.failures]) == ("uphold", ["Z-1"])
 
 
+def test_a_dispute_and_a_failure_of_unknown_cause_each_lead_to_the_queue(visitor, root, cli, ask):
+    write(root, {"field/tickets.csv": "serial,found,failure,resolution\nZ-1,2026-09-20,Leak,\n"})
+    cli("-C", root, "--as-of", TODAY, "decide", "acme", "L1", "--action", "dispute", "--serial", "A1", "--why", "Gauge")
+    buttons = visitor.get("/").tree.findall(".//a[@href='/work/quarter#queue']")
+    assert [button.text for button in buttons] == ["Answer", "Answer"]
+    assert "needs_ruling" not in ask("actions")["actions"][0]
+
+
 def test_the_review_is_read_written_and_closed(visitor, replay):
     page = visitor.get("/work/quarter")
     assert "Acme Thermal" in page.follow("Read the review").text
