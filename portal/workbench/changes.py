@@ -6,6 +6,7 @@ import difflib
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
+import polars as pl
 from werkzeug.wrappers import Response
 
 from portal.assessment import Assessment
@@ -13,7 +14,9 @@ from portal.commands.files.edits import text_of
 from portal.commands.files.filing import FileChange, check_texts
 from portal.commands.files.trial import Trial, try_change
 from portal.commands.lookup import invalid
+from portal.model.evidence import Doubt
 from portal.model.problems import Problem, Refused
+from portal.model.tables import LOT
 from portal.workbench.desk import Done, desk, snapshot
 from portal.workbench.forms import digest, form
 from portal.workbench.layout import Link, page
@@ -21,6 +24,7 @@ from portal.workbench.pages import site_names
 from portal.workbench.recording import change_files, require_seen, submit
 
 MAX_LINKS = 12
+_REFUSALS = (Doubt.FILE_REFUSED, Doubt.BURNIN_REFUSED)
 
 
 def trial_of(change: FileChange, files: Collection[str] = ()) -> Trial:
@@ -48,7 +52,29 @@ def lot_links(trial: Trial | None) -> list[Link]:
     return links
 
 
-def differences(change: FileChange) -> dict[str, list[str]]:
+def preview_context(change: FileChange, trial: Trial | None) -> dict[str, object]:
+    """The template variables for the macro `of_files`, and the digest that the confirmation sends back."""
+    return {
+        "change": change,
+        "trial": trial,
+        "differences": _differences(change),
+        "repeated_errors": _repeated_errors(trial),
+        "seen": digest(change),
+    }
+
+
+def _repeated_errors(trial: Trial | None) -> set[tuple[str, str, int]]:
+    """The supplier, lot and index in its `reasons` of each hold that only repeats one of the trial's errors."""
+    if trial is None:
+        return set()
+    refused_files = [problem.file for problem in trial.problems if problem.is_error]
+    # A lot's holds come before the reasons that REASONS leaves out, so a hold has the same index in both.
+    reasons = trial.after.reasons.with_columns(index=pl.int_range(pl.len()).over(LOT))
+    refusals = reasons.filter(pl.col("doubt").is_in(_REFUSALS), pl.col("file").is_in(refused_files))
+    return set(refusals.select(*LOT, "index").iter_rows())
+
+
+def _differences(change: FileChange) -> dict[str, list[str]]:
     """The lines that each TOML file gains (+) and loses (-)."""
     found = {}
     for name, text in change.texts.items():
@@ -79,8 +105,7 @@ def with_preview(
                 change = wanted
         except Refused as refusal:
             errors = list(dict.fromkeys([*errors, *refusal.problems]))
-        preview = {"change": change, "trial": trial, "seen": digest(change), "differences": differences(change)}
-        return page(template, title, errors, **preview, **context)
+        return page(template, title, errors, **preview_context(change, trial), **context)
 
     return submit(record, show) if form().wants_record else show()
 

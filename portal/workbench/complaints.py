@@ -21,6 +21,7 @@ from portal.model.actions import ActionKind
 from portal.model.complaints import ComplaintOutcome, ComplaintSeverity
 from portal.model.forms import STEPS
 from portal.model.problems import Problem, Refused
+from portal.model.rows import ActionRow, whole_rows_of
 from portal.publish.complaint import documents
 from portal.render.kit.pdf import pango_problem
 from portal.workbench.desk import Done, desk, snapshot
@@ -45,7 +46,7 @@ def overview() -> str:
         "complaints",
         "Complaints to work on",
         cases=sorted(newest_first, key=lambda case: (not case.needs_buyer, not case.is_pending)),
-        to_open=assessment.actions.filter(kind=ActionKind.COMPLAIN).to_dicts(),
+        to_open=whole_rows_of(assessment.actions.filter(kind=ActionKind.COMPLAIN), ActionRow),
         suppliers=sorted({*lots["supplier"], *assessment.workspace.profiles}),
     )
 

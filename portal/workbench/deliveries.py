@@ -10,6 +10,7 @@ from portal.commands.files.typed import Cell, workbook_of
 from portal.commands.lookup import invalid
 from portal.model.config.dialect import Dialect
 from portal.model.file_kinds import FileKind
+from portal.model.rows import LotRow, rows_of
 from portal.workbench.changes import with_preview
 from portal.workbench.desk import desk, snapshot
 from portal.workbench.forms import form
@@ -19,14 +20,15 @@ blueprint = Blueprint("deliveries", __name__)
 
 @blueprint.route("/work/delivery", methods=["GET", "POST"])
 def typed() -> str | Response:
-    """It starts with a lot whose records came ahead of it."""
+    """The form is prefilled with a lot that has records but no receipt yet."""
     assessment = snapshot().assessment
+    sent_ahead = rows_of(assessment.lots.filter("sent_ahead").head(1), LotRow)
     return with_preview(
         "delivery",
         "Type a delivery",
         _change,
         url_for(".typed"),
-        ahead=next(assessment.lots.filter("sent_ahead").iter_rows(named=True), {}),
+        ahead=sent_ahead[0] if sent_ahead else {},
         spec_files=assessment.workspace.spec_files,
         suppliers=known_suppliers(assessment.workspace),
         today=assessment.as_of,

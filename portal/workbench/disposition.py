@@ -26,6 +26,7 @@ from portal.model.actions import ActionKind
 from portal.model.decisions import ANSWERS, DecisionAction
 from portal.model.material import Material, MaterialReason
 from portal.model.problems import Problem, Refused
+from portal.model.rows import ActionRow, AssessedLot, FindingRow, MaterialRow, whole_rows_of
 from portal.model.text.numbers import listed
 from portal.workbench.buttons import action_with
 from portal.workbench.desk import Done, desk, snapshot
@@ -156,47 +157,72 @@ def _show(errors: Sequence[Problem] = ()) -> str:
         seen=digest(proposals),
         commands=[*map(decide_command, proposals)] if effect else [],
         paths=site_names(),
-        **_subject(assessment, sent),
+        **_choices(assessment, sent),
     )
 
 
-def _subject(assessment: Assessment, sent: Form) -> dict[str, object]:
-    """What there is to choose from."""
-    named = sent.text("supplier")
-    supplier = named and find_supplier(assessment, named)
-    lot = supplier and sent.text("lot") and find_lot(assessment, supplier, sent.needed("lot"))
-    finding = supplier and sent.text("finding") and find_finding(assessment, supplier, sent.needed("finding"))
+def _choices(assessment: Assessment, sent: Form) -> dict[str, object]:
+    """What the form offers. It narrows once a supplier, a lot or a finding is chosen."""
+    supplier = None
+    lot = None
+    finding = None
+    if sent.text("supplier"):
+        supplier = find_supplier(assessment, sent.needed("supplier"))
+        if sent.text("lot"):
+            lot = find_lot(assessment, supplier, sent.needed("lot"))
+        if sent.text("finding"):
+            finding = find_finding(assessment, supplier, sent.needed("finding"))
     specs = specs_of(assessment, supplier, [lot]) if supplier and lot else assessment.workspace.specs
-    units = assessment.material.filter(pl.lit(bool(lot)), supplier=supplier or "", lot=lot or "")
+    lots = assessment.lots.drop_nulls(["supplier", "lot"])
+    suppliers = lots["supplier"].unique().sort().to_list()
+    has_quarantine = pl.col("material").struct.field(Material.QUARANTINE.value) > 0
+    offered_lots = lots.sort(has_quarantine, "received", descending=True, nulls_last=True)
+    to_decide = assessment.actions.filter(pl.col("kind").is_in(_DECIDED_HERE))
+    return {
+        "supplier": supplier,
+        "suppliers": suppliers,
+        "lot": whole_rows_of(lots.filter(supplier=supplier, lot=lot), AssessedLot)[0] if lot else None,
+        "finding": finding,
+        "change": sent.text("change"),
+        "to_decide": [] if supplier else whole_rows_of(to_decide, ActionRow),
+        "lots": [] if supplier else whole_rows_of(offered_lots, AssessedLot),
+        "findings": _current_findings(assessment, [supplier] if supplier else suppliers, lot),
+        "characteristics": {name: spec.label(name) for spec in specs.values() for name in spec.characteristics},
+        "parts": sorted({part for part, _ in assessment.workspace.specs}),
+        "questions": assessment.questions.filter(supplier=supplier or "", lot=lot or "").select("id", "message").rows(),
+        "earlier_decisions": [
+            decision for decision in assessment.ledger.decisions if (decision.supplier, decision.lot) == (supplier, lot)
+        ],
+        **_unit_choices(assessment, supplier, lot, sent),
+    }
+
+
+def _current_findings(
+    assessment: Assessment, suppliers: Sequence[str], lot: str | None
+) -> list[tuple[str, FindingRow]]:
+    """Each with the supplier whose plates it concerns. With a lot, only the findings of that lot."""
+    return [
+        (supplier, finding)
+        for supplier in suppliers
+        for finding in findings_of(assessment, supplier)
+        if finding["current"] and (not lot or lot in lots_of_finding(finding, supplier))
+    ]
+
+
+def _unit_choices(assessment: Assessment, supplier: str | None, lot: str | None, sent: Form) -> dict[str, object]:
+    """The lot's units to tick, and how many are in quarantine for each reason."""
+    units = assessment.material.clear()
+    if lot:
+        units = assessment.material.filter(supplier=supplier, lot=lot)
     held = units.filter(material=Material.QUARANTINE).group_by("reason", maintain_order=True).agg(pl.col("units").sum())
     todo = action_with(sent.text("todo"))
     ticked = set(todo["serials"] if todo else sent.texts("ticked"))
     # Ticked units come first, so that none is cut off the list.
     order = (~pl.col("serial").is_in(list(ticked)), pl.col("material") != Material.QUARANTINE)
     tickable = units.drop_nulls("serial").sort(order, maintain_order=True)
-    lots = assessment.lots.drop_nulls(["supplier", "lot"])
-    waiting = pl.col("material").struct.field(Material.QUARANTINE.value) > 0
-    suppliers = lots["supplier"].unique().sort().to_list()
     return {
-        "supplier": supplier,
-        "suppliers": suppliers,
-        "lot": lots.filter(supplier=supplier, lot=lot).row(0, named=True) if lot else None,
-        "finding": finding,
-        "change": sent.text("change"),
-        "to_decide": [] if supplier else assessment.actions.filter(pl.col("kind").is_in(_DECIDED_HERE)).to_dicts(),
-        "lots": [] if supplier else lots.sort(waiting, "received", descending=True, nulls_last=True).to_dicts(),
-        "findings": [
-            (each, row)
-            for each in ([supplier] if supplier else suppliers)
-            for row in findings_of(assessment, each)
-            if row["current"] and (not lot or lot in lots_of_finding(row, each))
-        ],
-        "units": tickable.head(MAX_TICKS).to_dicts(),
+        "units": whole_rows_of(tickable.head(MAX_TICKS), MaterialRow),
         "more_units": max(tickable.height - MAX_TICKS, 0),
         "ticked": ticked,
         "held": held.rows(),
-        "characteristics": {name: spec.label(name) for spec in specs.values() for name in spec.characteristics},
-        "parts": sorted({part for part, _ in assessment.workspace.specs}),
-        "questions": assessment.questions.filter(supplier=supplier or "", lot=lot or "").select("id", "message").rows(),
-        "standing": [d for d in assessment.ledger.decisions if d.supplier == supplier and d.lot == (lot or None)],
     }

@@ -15,7 +15,7 @@ from portal.model.config.dialect import Dialect
 from portal.model.file_kinds import FileKind
 from portal.model.material import Material, MaterialReason
 from portal.model.problems import Problem
-from portal.model.rows import CheckRow, MaterialRow, rows_of, whole_rows_of
+from portal.model.rows import ActionRow, CheckRow, MaterialRow, rows_of, whole_rows_of
 from portal.model.statuses import Status
 from portal.model.text.shell import command
 from portal.verdict.wording import describe_check
@@ -41,7 +41,7 @@ def scan() -> str:
         units=whole_rows_of(units, MaterialRow),
         failures=_failures,
         is_usable=bool(serial) and bool((units["material"] == Material.USABLE).all()),
-        actions=actions_about(assessment.actions, units).to_dicts() if serial else [],
+        actions=whole_rows_of(actions_about(assessment.actions, units), ActionRow) if serial else [],
         todo=action_with(form().text("todo")),
         paths=site_names(),
         commands=[command("status", serial)] if serial else [],

@@ -61,6 +61,14 @@ LABELS = {
     "why": "Reason",
 }
 _KEPT = "kept-"
+_QUOTATION_OR_OPTION = re.compile(
+    r"""
+    `[^`]*`                                     # a command
+    | (?<!\w)'[^']*' | (?<!\w)"[^"]*"           # a cell or a typed value; an apostrophe or an inch mark starts none
+    | (?<![\w-])--(?P<option>[a-z]+(?:-[a-z]+)*)
+    """,
+    re.VERBOSE,
+)
 
 
 class Form:
@@ -192,12 +200,15 @@ def form() -> Form:
     return found
 
 
-def in_the_forms_words(message: str) -> str:
-    """The commands' messages name options. Outside a quoted command, a person at a form needs the field's label."""
+def options_as_labels(message: str) -> str:
+    """Replaces each `--option` by the label of its field. What the message quotes stays as it is.
+
+    Messages come from every stage and from the cache as plain text, so the options have to be found in that text.
+    """
 
     def label(found: re.Match[str]) -> str:
-        option = found[1] or ""
+        option = found["option"] or ""
         text = LABELS.get(option) or LABELS.get(option.replace("-", "_"))
         return f"“{text}”" if text else found[0]
 
-    return re.sub(r"`[^`]*`|(?<![\w-])--([a-z]+(?:-[a-z]+)*)", label, message)
+    return _QUOTATION_OR_OPTION.sub(label, message)

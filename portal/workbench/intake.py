@@ -22,14 +22,15 @@ from portal.model.config.dialect import Dialect
 from portal.model.evidence import Doubt
 from portal.model.file_kinds import FileKind
 from portal.model.problems import Problem, Refused, any_refused
+from portal.model.rows import ActionRow, whole_rows_of
 from portal.model.tables import GPU_IS_MEASURED, LOT
 from portal.model.text.numbers import listed
 from portal.model.text.shell import command
 from portal.read.codes import DATE_AMBIGUOUS, DECIMAL_AMBIGUOUS, ENCODING_WRONG
-from portal.workbench.changes import differences, lot_links, trial_of
+from portal.workbench.changes import lot_links, preview_context, trial_of
 from portal.workbench.column_words import column_choices
 from portal.workbench.desk import Done, desk, snapshot
-from portal.workbench.forms import Form, digest, form
+from portal.workbench.forms import Form, form
 from portal.workbench.layout import page
 from portal.workbench.recording import change_files, require_seen, submit
 from portal.workspace.codes import LOT_ABSENT
@@ -64,7 +65,7 @@ def _show_drop(errors: Sequence[Problem] = ()) -> str:
         suppliers=known_suppliers(workspace),
         runs=[run.name for run in workspace.runs],
         today=assessment.as_of,
-        to_settle=unclear.to_dicts(),
+        to_settle=whole_rows_of(unclear, ActionRow),
         filed=list(intake.filed_files(workspace)),
     )
 
@@ -164,10 +165,6 @@ def _show(errors: Sequence[Problem] = ()) -> str:
         errors,
         batch=batch,
         mapping=mapping,
-        change=change,
-        trial=trial,
-        seen=digest(change),
-        differences=differences(change),
         dialect=dialect,
         choices=column_choices(batch.kind, workspace),
         no_evidence=NO_EVIDENCE,
@@ -176,6 +173,7 @@ def _show(errors: Sequence[Problem] = ()) -> str:
         suppliers=known_suppliers(workspace),
         parts=sorted({part for part, _ in workspace.specs}),
         commands=_reading_commands(batch),
+        **preview_context(change, trial),
         **_reading(batch, dialect, mapping, after, trial),
     )
 

@@ -27,7 +27,7 @@ from portal.render.kit.html import environment, render
 from portal.workbench.buttons import button_for
 from portal.workbench.column_words import column_word
 from portal.workbench.desk import desk
-from portal.workbench.forms import LABELS, form, in_the_forms_words
+from portal.workbench.forms import LABELS, form, options_as_labels
 from portal.workspace.contents import file_name
 
 Link = tuple[str, str]  # text and address
@@ -110,7 +110,7 @@ def page(template: str, title: str, errors: Sequence[Problem] = (), **context: A
         "column_word": column_word,
         "max_bytes": FILE_BYTES.maximum,
     }
-    words = (url_for, describe, money, explained, headline, problem_groups, in_the_forms_words, short_place)
+    words = (url_for, describe, money, explained, headline, problem_groups, options_as_labels, short_place)
     with adding(Additions()):
         return render(f"workbench/{template}.html.j2", **shared, **{word.__name__: word for word in words}, **context)
 

@@ -3,7 +3,7 @@ import tomllib
 import pytest
 
 from portal.commands.files.edits import Edit, edited_texts
-from tests.helpers.workbench import Visitor
+from tests.helpers.workbench import Visitor, words
 from tests.helpers.workspaces import HEADER, RECEIPTS, SPEC, verdicts, write
 
 PREVIEW = "Show what would change"
@@ -77,6 +77,16 @@ def test_a_setting_that_would_harm_an_earlier_file_is_not_the_easy_choice(visito
     text = page.send(PREVIEW, {"encoding": "windows-1252"}).text
     assert "Lot Z1 of zenith: ● Accept becomes ▲ Hold" in text
     assert "File it anyway" in text
+
+
+def test_only_the_hold_that_repeats_a_shown_error_refers_to_it(visitor, root):
+    unreadable = (HEADER.replace("um", "µm") + "A3,L1,1e-8,9\n").encode("windows-1252")
+    write(root, {"records/acme/L1-first.csv": unreadable})
+    page = visitor.drop("L1-second.csv", unreadable.replace(b"A3", b"A4"), supplier="acme")
+    reasons = [words(item) for item in page.tree.iterfind(".//ul[@class='reasons']/li")]
+    assert reasons[0].startswith("Flatness fails")
+    assert reasons[1].startswith("records/acme/L1-first.csv, row 1: This could not be read.")
+    assert reasons[2] == "The error above holds this lot."
 
 
 def test_an_export_that_was_dropped_as_a_report_is_noticed(visitor):

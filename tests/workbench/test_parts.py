@@ -10,6 +10,7 @@ from PIL import Image
 import portal
 from portal.ledger.state import read_ledger
 from portal.workbench import desk
+from portal.workbench.forms import options_as_labels
 from portal.workspace.load import load_workspace
 from tests.helpers.workbench import Visitor
 from tests.helpers.workspaces import HEADER, SPEC, TODAY, write
@@ -212,3 +213,16 @@ def test_progress_is_answered_while_the_workspace_is_being_read(visitor, monkeyp
     visitor.get("/work/dock")
     assert answers == [{"task": "Reading records", "done": 3, "total": 10}]
     assert visitor.client.get("/work/progress").json["task"] is None
+
+
+@pytest.mark.parametrize(
+    ("message", "shown"),
+    [
+        ("Lower --min-power, or leave out --close.", "Lower “Under load from (W)”, or leave out --close."),
+        ("The buyer's reply needs --why as the lot's did.", "The buyer's reply needs “Reason” as the lot's did."),
+        ("Run `portal decide --why X`, or give --note.", "Run `portal decide --why X`, or give “Internal note”."),
+        ("'see --note' is no serial. Check --serial.", "'see --note' is no serial. Check “Serials”."),
+    ],
+)
+def test_an_option_becomes_its_label_except_in_a_quotation(message, shown):
+    assert options_as_labels(message) == shown
