@@ -11,7 +11,7 @@ from portal.redact import assessment as cutting
 from portal.redact.frames import Cutter
 from portal.redact.redactor import Redactor
 from portal.workspace.contents import Workspace
-from tests.helpers.deliveries import HEADER, MARKERS, factory, facts
+from tests.helpers.deliveries import HEADER, MARKERS, factory, facts, sound
 from tests.helpers.packs import found
 from tests.helpers.rivals import workbook
 from tests.helpers.workspaces import write
@@ -110,3 +110,13 @@ def test_own_rows_are_written_so_that_the_profile_still_reads_them(tmp_path):
     assert "records/acme/L1.csv" not in evidence
     lot = rejudge(evidence.items(), assessment.as_of)["L1"]
     assert (lot.passed, lot.failed, lot.incomplete) == (1, 1, 0)
+
+
+def test_a_reason_does_not_quote_an_unread_row_of_a_file_that_stays_with_the_buyer(tmp_path):
+    records = sound("C-", "L3", 8) + "\nC-3 leaked beside ZSER-7 at the Zebraton site\n"
+    whole = facts(write(factory(tmp_path), {"records/acme/L3.csv": records}))
+    assert "Zebraton" in whole.to_json()
+    redactor = Redactor(whole, "acme", b"")
+    shown = cutting.cut_down(whole, redactor, pack_evidence(redactor)).to_json()
+    assert "In a file that the buyer keeps: A part could not be read. The buyer will say what is needed." in shown
+    assert "Zebraton" not in shown
