@@ -222,7 +222,7 @@ class TableReader:
         ]
         place: dict[str, Any] = {"sheet": table.sheet.name, "row": table.line}
         for column in self.columns:
-            if column.purpose and table.column_of(column.name) is None:
+            if column.purpose and not table.has(column.name):
                 for header in [header for header in unused if column.purpose.may_be(header)][:1]:
                     message = (
                         f"{header} was not used. {column.purpose.loss} If it is {column.purpose.meaning}, "
@@ -231,7 +231,7 @@ class TableReader:
                     self._problems.append(codes.COLUMN_OVERLOOKED(message, column=header, **place))
                     unused.remove(header)
         if unused:
-            absent = [column.name for column in self.columns if table.column_of(column.name) is None]
+            absent = [column.name for column in self.columns if not table.has(column.name)]
             guesses = [f'{name} = "{header}"' for header in unused if (name := misspelling_of(header, absent))]
             message = f"Columns that were not used: {listed(unused, 10)}."
             if guesses:

@@ -29,6 +29,7 @@ from portal.read.known_columns import TableReader
 from portal.read.layout.headings import Heading, vocabulary_of
 from portal.read.layout.names import RECORD_FIELDS, spec_hints
 from portal.read.receipts import columns as receipt_columns
+from portal.read.receipts.fields import ReceiptField
 from portal.read.receipts.headings import resolve_headings
 from portal.read.records.fields import EVIDENCE_FIELDS
 from portal.read.records.file import read_records
@@ -56,8 +57,8 @@ _COLUMNS = {
     FileKind.LOOP: FILTER_LOG_COLUMNS,
     FileKind.DEFECTS: DEFECT_COLUMNS,
 }
-_IDENTIFYING_COLUMNS = {
-    FileKind.RECEIPTS: {"supplier", "quantity", "received"},
+_IDENTIFYING_COLUMNS: dict[FileKind, set[str]] = {
+    FileKind.RECEIPTS: {ReceiptField.SUPPLIER, ReceiptField.QUANTITY, ReceiptField.RECEIVED},
     FileKind.INVENTORY: {"host", "slot"},
 }
 RowKey = tuple[str | None, int | None]  # sheet and row
@@ -224,7 +225,8 @@ def _report_of_table(path: Path, name: str, kind: FileKind, dialect: Dialect, wo
     for table in tables:
         if kind is FileKind.RECEIPTS:
             resolve_headings(table, reader.vocabulary)
-            named = [reader.values(table, column) for column in columns if column.name in ("supplier", "part")]
+            naming_fields = (ReceiptField.SUPPLIER, ReceiptField.PART)
+            named = [reader.values(table, column) for column in columns if column.name in naming_fields]
             report.bought += pl.DataFrame(named).drop_nulls().unique(maintain_order=True).rows()
         report.header_rows.setdefault(table.sheet.name, table.line)
         report.headings |= {h.written: h for h in table.headings.values() if not h.written.startswith(NO_HEADER)}

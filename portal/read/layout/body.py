@@ -17,6 +17,7 @@ from portal.read.layout.damaged_text import (
     check_last_number,
     check_row_widths,
 )
+from portal.read.layout.fields import Field
 from portal.read.layout.headers import Header, with_unit
 from portal.read.layout.headings import Heading, bare_unit
 from portal.read.layout.names import REMARK_HEADER
@@ -65,7 +66,7 @@ def _says_nothing(header: Header) -> pl.Expr:
 
 def holds_statuses(heading: Heading) -> bool:
     """In such a column, "not tested" is no empty cell: it says that the 0 next to it is not a reading."""
-    return heading.field == "result" or (not heading.recognised and bool(REMARK_HEADER.search(heading.name)))
+    return heading.field == Field.RESULT or (not heading.recognised and bool(REMARK_HEADER.search(heading.name)))
 
 
 def says_not_run(text: pl.Expr) -> pl.Expr:
@@ -75,7 +76,7 @@ def says_not_run(text: pl.Expr) -> pl.Expr:
 def _resolve_corner_heading(rows: Rows, table: Table) -> None:
     """In "Item | Thickness | Flatness", Item describes the header row. Under it are Spec, Gauge and the samples."""
     corner = min(table.headings, default=-1)
-    if corner != table.column_of("characteristic") or table.column_of("value") is not None:
+    if corner != table.column_of(Field.CHARACTERISTIC) or table.has(Field.VALUE):
         return
     under = table.cells["text"].filter(table.cols == corner).unique()
     has_names = any(rows.vocabulary(text).spec_name for text in under)

@@ -8,6 +8,7 @@ from decimal import Decimal
 import numpy as np
 import polars as pl
 
+from portal.read.layout.fields import Field
 from portal.read.layout.table import Mask, Table
 
 _LABEL = re.compile(
@@ -20,7 +21,7 @@ _NUMBER = r"^([+-]?\d+(?:\.\d+)?(?:[eE][+-]?\d{1,2})?)(?:$|[^\d.])"
 
 def extremes_beyond_data(table: Table, dropped: Mask, leads: pl.Series) -> list[int]:
     """Which of the `dropped` rows they are. Above the data, Max and Min are limits unless a mean is next to them."""
-    if not table.upright or dropped.all() or table.column_of("serial") is None:
+    if not table.upright or dropped.all() or not table.has(Field.SERIAL):
         return []
     labels = dict(zip(np.flatnonzero(dropped).tolist(), leads.filter(dropped).to_list(), strict=True))
     first_plate = int(np.argmin(dropped))

@@ -6,6 +6,7 @@ import itertools
 from collections import Counter
 from collections.abc import Collection
 
+from portal.read.layout.fields import Field
 from portal.read.layout.names import row_kind
 from portal.read.layout.rows import Rows, has_colon
 from portal.read.limits import TABLES
@@ -66,7 +67,7 @@ def _is_header(rows: Rows, row: int, keys: Collection[str]) -> bool:
     names = set(header_cells)
     adjacent = {one for one, other in itertools.pairwise(cells) if one in names and other in names}
     if not key_cells:
-        if "characteristic" in fields and fields & {"value", "result"}:
+        if Field.CHARACTERISTIC in fields and fields & {Field.VALUE, Field.RESULT}:
             return not any(map(rows.is_number, cells)) and not all(map(has_colon, header_cells))
         measured = [cell for cell in header_cells if not rows.heading(cell).field]
         return len(measured) > 1 and bool(adjacent) and not values and not any(map(has_colon, cells))
@@ -84,4 +85,5 @@ def _is_header(rows: Rows, row: int, keys: Collection[str]) -> bool:
         return rows.is_value(under[0])
     # Serial | P1 | P2 | P3
     named = len(cells) > 2 and not any(map(rows.is_number, cells)) and all(map(rows.is_value, under[:3]))
-    return named and (rows.heading(key_cell).field == "serial" or any(not rows.heading(c).field for c in header_cells))
+    is_serial = rows.heading(key_cell).field == Field.SERIAL
+    return named and (is_serial or any(not rows.heading(c).field for c in header_cells))

@@ -11,6 +11,7 @@ from portal.model.problems import Refused
 from portal.model.text.fault_words import is_failing_verdict
 from portal.model.units import same_unit
 from portal.read.codes import UNIT_UNCLEAR
+from portal.read.layout.fields import Field
 from portal.read.layout.headings import Heading, Vocabulary, bare_unit
 from portal.read.layout.names import POINT, row_kind
 from portal.read.layout.rows import Cell, Rows, has_colon
@@ -32,7 +33,7 @@ def header_at(rows: Rows, row: int, keys: Collection[str], others: Collection[in
         lines = [{cell.col: cell for cell in rows[number]} for number in range(1, count + 1)]
         return Header(1, count, 1, _headings(rows, lines))
     lines = [{cell.col: cell for cell in rows[row]}]
-    key_columns = {c for c, cell in lines[0].items() if rows.heading(cell).field in (*keys, "characteristic")}
+    key_columns = {c for c, cell in lines[0].items() if rows.heading(cell).field in (*keys, Field.CHARACTERISTIC)}
     first = last = row
     while last - row < 3 and _continues_header(rows, last + 1, lines[-1], key_columns, others):
         last += 1
@@ -80,7 +81,7 @@ def _is_group_row(rows: Rows, row: int, names: dict[int, Cell]) -> bool:
     if is_failing_verdict("\t".join(cell.text for cell in cells)):
         return False
     is_title = (len(cells) == 1 or row_kind(cells[0].text) == "limit") and cells[0].col <= min(names)
-    return not is_title and not any(rows.heading(cell).field in ("serial", "lot") for cell in cells)
+    return not is_title and not any(rows.heading(cell).field in (Field.SERIAL, Field.LOT) for cell in cells)
 
 
 def _headings(rows: Rows, lines: list[dict[int, Cell]]) -> dict[int, Heading]:
@@ -107,8 +108,8 @@ def _extend_merged_groups(upper: dict[int, str], lower: dict[int, str], vocabula
         if bare_unit(lower[column]) or bare_unit(upper[left]):
             continue
         heading = vocabulary(lower[column])
-        needs_group = not heading.recognised or heading.field in ("limit", "value", "unit", "result")
-        if needs_group or vocabulary(upper[left]).field == "limit":
+        needs_group = not heading.recognised or heading.field in (Field.LIMIT, Field.VALUE, Field.UNIT, Field.RESULT)
+        if needs_group or vocabulary(upper[left]).field == Field.LIMIT:
             upper[column] = upper[left]
 
 
@@ -133,7 +134,7 @@ def _unit_in_line(text: str, vocabulary: Vocabulary, in_group: bool) -> str | No
     if text in ("Min", "MIN", "Min.") or (in_group and text.lower() in ("min", "a", "c", "f")):
         return None
     # "Count" may be the name of a column.
-    if vocabulary(text).spec_name or vocabulary(text).field not in (None, "limit"):
+    if vocabulary(text).spec_name or vocabulary(text).field not in (None, Field.LIMIT):
         return None
     return bare_unit(text)
 
@@ -143,18 +144,18 @@ def _combine_two(vocabulary: Vocabulary, upper: Heading, lower: Heading, in_grou
     joined = vocabulary(f"{upper.name} {lower.written}")
     joined = replace(joined, written=written, unit=joined.unit or upper.unit)
     unit = lower.unit or upper.unit
-    if (upper.field == "limit" and lower.field not in ("serial", "lot")) or lower.field == "limit":
-        return Heading(written, written, field="limit")
-    if upper.field == "unit" and lower.spec_name:
+    if (upper.field == Field.LIMIT and lower.field not in (Field.SERIAL, Field.LOT)) or lower.field == Field.LIMIT:
+        return Heading(written, written, field=Field.LIMIT)
+    if upper.field == Field.UNIT and lower.spec_name:
         return Heading(written, f"{lower.name} unit")
     if joined.recognised and not (joined.location and not in_group):
         return joined
-    if upper.field in ("serial", "lot") and not in_group and not lower.recognised:
+    if upper.field in (Field.SERIAL, Field.LOT) and not in_group and not lower.recognised:
         return upper
     if upper.field is None and (upper.looks_like_header or in_group):
-        if lower.field == "value" or (lower.field == "result" and not in_group):
+        if lower.field == Field.VALUE or (lower.field == Field.RESULT and not in_group):
             return replace(upper, unit=unit)
-        if lower.field == "unit" or (lower.field == "result" and upper.looks_like_header):
+        if lower.field == Field.UNIT or (lower.field == Field.RESULT and upper.looks_like_header):
             return Heading(written, f"{upper.name} {lower.name}")
     if lower.recognised:
         return replace(lower, unit=unit)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
@@ -12,7 +12,8 @@ from portal.model.config.dialect import Dialect
 from portal.model.text.name_keys import header_key
 from portal.model.units import is_spelled, same_unit
 from portal.read.layout.curve_points import find_test_point
-from portal.read.layout.names import POINT, SpecHeaders, key_of, particle_column, points_key
+from portal.read.layout.fields import Field
+from portal.read.layout.names import POINT, HeadersByField, SpecHeaders, key_of, particle_column, points_key
 
 _MAX_LENGTH = 200
 _BRACKETED = re.compile(r"(.*?)\s*[(\[{（【]((?:[^()\[\]（）]|\([^()]*\))*)[)\]}）】][\s*:：]*", re.DOTALL)
@@ -31,7 +32,8 @@ EAST_ASIAN = r"\u3040-\u30ff\u3400-\u9fff\uff66-\uff9f"  # kana, Chinese charact
 _TWO_SCRIPTS = re.compile(rf"([{EAST_ASIAN}]+)([^{EAST_ASIAN}]+)|([^{EAST_ASIAN}]+)([{EAST_ASIAN}]+)")
 _LIMIT_OR_VERDICT_WORD = re.compile("上限|下限|规格|規格|标准|標準|基準|公差|判定|结果|結果")
 # Two halves of a header that name one column with different meanings, such as 實測值 Result. The first is used.
-_SAME_COLUMN = (("value", "result"), ("tested_at", "time"))
+_SAME_COLUMN = ((Field.VALUE, Field.RESULT), (Field.TESTED_AT, Field.TIME))
+_FIELDS_WITHOUT_UNIT = (Field.TIME, Field.CHARACTERISTIC, Field.SERIAL, Field.LOT)
 
 Pairs = tuple[tuple[str, str], ...]
 
@@ -42,8 +44,8 @@ class Heading:
     name: str
     """The header without its unit, after the profile's renaming."""
     unit: str | None = None
-    field: str | None = None
-    """Which of the portal's own columns it is, such as serial."""
+    field: Field | str | None = None
+    """Which of the portal's own columns it is: a `Field`, or in one of the buyer's tables the name of a `Column`."""
     spec_name: str | None = None
     """The spec's name for it, if it is one of the spec's characteristics or conditions."""
     rank: int = 0
@@ -139,8 +141,9 @@ class Vocabulary:
         key = key_of(renamed or name)
         field, rank = self._fields.get(key, (None, 0))
         known, _ = self.known.get(key, (None, None))
-        # A spec's own name comes before the portal's aliases. A unit shows that "Time (s)" is a measurement.
-        if (known and rank) or (unit and field in ("time", "characteristic", "serial", "lot") and not renamed):
+        # A unit shows that "Time (s)" is a measurement.
+        is_measurement = unit and field in _FIELDS_WITHOUT_UNIT and not renamed
+        if (known and rank) or is_measurement:  # a spec's own name comes before the portal's aliases
             field = None
         if renamed:
             return Heading(written, renamed, unit, field, known, rank=-1)
@@ -190,14 +193,14 @@ class Vocabulary:
         inner = self(match[1])
         within = self(match[2])
         measured = self.wanted_unit(inner) not in (None, "count")
-        if not inner.recognised or within.field == "limit" or (measured and within.field == "result"):
+        if not inner.recognised or within.field == Field.LIMIT or (measured and within.field == Field.RESULT):
             return None
         if measured and inner.unit and is_spelled(match[2]) and not same_unit(inner.unit, match[2]):
             return None  # the bar of "Pressure drop at 2 bar (kPa)" is not the reading's unit
-        if inner.field in ("serial", "lot") and within.field != inner.field:
+        if inner.field in (Field.SERIAL, Field.LOT) and within.field != inner.field:
             inner = replace(inner, rank=inner.rank + 1000)  # any plain "Lot" is preferred to "Lot (copper)"
         # Keep what may be an unknown unit. It then leads to a refusal, so the profile's unit cannot replace it.
-        if not inner.unit and measured and within.meaning != inner.meaning and within.field != "value":
+        if not inner.unit and measured and within.meaning != inner.meaning and within.field != Field.VALUE:
             inner = replace(inner, unit=match[2].strip())
         return replace(inner, written=text)
 
@@ -222,9 +225,7 @@ class Vocabulary:
 _vocabulary = lru_cache(maxsize=64)(Vocabulary)
 
 
-def vocabulary_of(
-    fields: Mapping[str, tuple[str, ...]], dialect: Dialect, known: SpecHeaders | None = None
-) -> Vocabulary:
+def vocabulary_of(fields: HeadersByField, dialect: Dialect, known: SpecHeaders | None = None) -> Vocabulary:
     """Files that are read alike share one, and with it the headers that it has worked out."""
     units = tuple(dialect.units.items())
     return _vocabulary(tuple(fields.items()), dialect.column_pairs, units, tuple((known or {}).items()))

@@ -10,6 +10,7 @@ from polars import col
 from portal.model.evidence import FilePart, Harmless
 from portal.read.formats.grid import Sheet
 from portal.read.ignore import Ignore
+from portal.read.layout.fields import Field
 from portal.read.layout.table import Table
 
 _IGNORED_ROW = "The profile ignores this row."
@@ -46,7 +47,8 @@ def drop_ignored(table: Table, ignore: Ignore) -> None:
     if not ignore or not len(table):
         return
     sheet = table.sheet.name
-    keys = [column for column, heading in table.headings.items() if heading.field in ("serial", "characteristic")]
+    naming_fields = (Field.SERIAL, Field.CHARACTERISTIC)
+    keys = [column for column, heading in table.headings.items() if heading.field in naming_fields]
     naming = table.starts_row | np.isin(table.cols, keys)
     texts = [text for text in table.cells["text"].filter(naming).unique() if ignore.named([text])]
     rows = table.rows_with(naming & table.cells["text"].is_in(texts).to_numpy())

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 from portal.read.cells.words import MISSING_IDENTIFIER
 from portal.read.formats.grid import Sheet
+from portal.read.layout.fields import Field
 from portal.read.layout.headings import Heading, Vocabulary, bare_unit
 from portal.read.layout.names import row_kind
 from portal.read.layout.rows import Cell, Rows, has_colon
@@ -75,12 +76,12 @@ def _labels_in_row(rows: Rows, cells: list[Cell]) -> Iterator[Label]:
 def _labels_in_cell(rows: Rows, cell: Cell) -> Iterator[Label]:
     name, _, below = cell.text.partition("\n")
     text = cell.text
-    if below and rows.vocabulary(name).field == "lot" and ":" not in name:
+    if below and rows.vocabulary(name).field == Field.LOT and ":" not in name:
         text = f"{name}:{below}"
     for part in _BETWEEN_LABELS.split(re.sub(r"([:：])\s+", r"\1", text)):
         if (pair := _PAIR.fullmatch(part)) and (heading := rows.vocabulary(pair[1])).recognised:
             value = pair[2]
-            if heading.field == "lot" and _MORE_THAN_THE_LOT.search(value):
+            if heading.field == Field.LOT and _MORE_THAN_THE_LOT.search(value):
                 value = _lot_in_title(f"lot {value}") or value
             yield Label(heading, cell._replace(text=value))
         elif (lot := _lot_in_title(part)) and (heading := rows.vocabulary("lot")).field:

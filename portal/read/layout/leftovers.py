@@ -18,6 +18,7 @@ from portal.model.text.fault_words import fails_the_lot, reports_fault
 from portal.model.text.verdict_words import result_of_word
 from portal.model.units import converts
 from portal.read.formats.grid import Sheet
+from portal.read.layout.fields import Field
 from portal.read.layout.headings import EAST_ASIAN, Vocabulary, bare_unit
 from portal.read.layout.names import row_kind
 from portal.read.layout.paperwork import is_paperwork, is_trade_header
@@ -109,7 +110,7 @@ def texts_by_row(sheet: Sheet) -> list[list[str]]:
 
 def _has_table(sheet: Sheet, vocabulary: Vocabulary) -> bool:
     words = sheet.cells["text"].filter(sheet.cells["text"].str.contains(r"\p{L}{2}")).unique()
-    return any(heading.spec_name or heading.field in ("value", "result") for heading in map(vocabulary, words))
+    return any(heading.spec_name or heading.field in (Field.VALUE, Field.RESULT) for heading in map(vocabulary, words))
 
 
 def _reports_a_result(texts: Sequence[str], vocabulary: Vocabulary) -> bool:

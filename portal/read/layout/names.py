@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Literal
 
 from portal.model.text.name_keys import header_key
+from portal.read.layout.fields import Field
 
 if TYPE_CHECKING:
     from portal.model.config.spec import Spec
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 # Maps a header's key to the spec's name for it, and to its unit (None for a word).
 SpecHeaders = Mapping[str, tuple[str, str | None]]
 Conditions = Mapping[str, tuple[str, ...]]  # Maps a characteristic to the conditions of its test.
+HeadersByField = dict[str, tuple[str, ...]]  # Maps a field to the headers that mean it.
 
 key_of = lru_cache(maxsize=65_536)(header_key)
 
@@ -67,10 +69,10 @@ PART += split_names(
     "Teile-Nr, Artikel-Nr, Sach-Nr, 料號, 零件號, 零件編號, 物料編碼, 產品料號, 产品料号, 品號, 品番, 部品番号"
 )
 
-RECORD_FIELDS = {
-    "serial": SERIAL,
-    "lot": LOT,
-    "tested_at": split_names(
+RECORD_FIELDS: HeadersByField = {
+    Field.SERIAL: SERIAL,
+    Field.LOT: LOT,
+    Field.TESTED_AT: split_names(
         "tested at, test date time, test timestamp, timestamp, date time, test date, date tested, date of test,"
         "tested on, tested, measured at, inspection date, inspected at, Prüfdatum, Prüfzeitpunkt, Zeitstempel,"
         "Messdatum, 测试日期, 检验日期, 检测日期, 測試日期, 檢驗日期, 檢測日期, 量測日期, 测量日期,"
@@ -79,53 +81,55 @@ RECORD_FIELDS = {
         "date of measurement, testing date, check date, QC date, geprüft am, gemessen am, Testdatum, 检查日期,"
         "測量日期, test DT, recorded at, logged at, log time, created at, created, 日時, 日付, date, Datum, 日期"
     ),
-    "time": split_names("test time, time, time of day, Uhrzeit, Zeit, 测试时间, 检测时间, 检验时间, 測試時間, 时间")
+    Field.TIME: split_names("test time, time, time of day, Uhrzeit, Zeit, 测试时间, 检测时间, 检验时间, 測試時間, 时间")
     + split_names("檢驗時間, 檢測時間, 時間, 時刻, start time, end time, test start, test end, started at, finished at")
     + split_names("inspection time, measurement time, Prüfzeit, 测量时间, 量測時間, 开始时间, 结束时间"),
-    "shipped": split_names(
+    Field.SHIPPED: split_names(
         "shipped, ship, is shipped, delivered, versandt, geliefert, ausgeliefert, 出货, 是否出货, 已发货, 出荷"
     ),
-    "result": split_names(
+    Field.RESULT: split_names(
         "result, overall result, final result, test result, pass/fail, P/F, OK/NG, verdict, judgement, judgment,"
         "outcome, status, Ergebnis, Prüfergebnis, Bewertung, 结果, 判定, 结论, 判定结果, 测试结果, 检验结果, 結果,"
         "判定結果, 測試結果, 檢驗結果, 結論, 综合判定, 綜合判定, 総合判定, 合否, 合否判定, 検査結果, Gesamtergebnis"
     ),
-    "part": PART,
-    "copper_lot": (
+    Field.PART: PART,
+    Field.COPPER_LOT: (
         *_numbered("copper lot, copper batch, Cu lot, Cu batch, copper heat, raw material lot, raw material batch"),
         *split_names("Kupfercharge, Rohmaterialcharge, 铜材批号, 銅材批號, 原材料批号"),
     ),
-    "machining_batch": (
+    Field.MACHINING_BATCH: (
         *_numbered("machining batch, machining lot, CNC batch, CNC lot, skiving batch, skiving lot"),
         *split_names("Bearbeitungslos, 加工批次, 加工批号"),
     ),
-    "joining_run": (
+    Field.JOINING_RUN: (
         *_numbered("joining run, braze run, brazing run, braze batch, furnace run, braze lot, brazing lot"),
         *_numbered("brazing batch, furnace batch, furnace lot, furnace load, oven batch, weld batch, welding batch"),
         *split_names("Lötcharge, Ofencharge, 炉号, 爐號, 炉次, 钎焊批次, 钎焊炉号"),
     ),
-    "fin_process": ("fin process",),
-    "joining_process": ("joining process",),
-    "station": (*_numbered("station, test station, tester"), "Prüfplatz", "Prüfstand", "工位"),
-    "location": split_names("location, measuring point, measurement point, Messstelle, Messpunkt, 测量位置, 测点, 位置")
+    Field.FIN_PROCESS: ("fin process",),
+    Field.JOINING_PROCESS: ("joining process",),
+    Field.STATION: (*_numbered("station, test station, tester"), "Prüfplatz", "Prüfstand", "工位"),
+    Field.LOCATION: split_names(
+        "location, measuring point, measurement point, Messstelle, Messpunkt, 测量位置, 测点, 位置"
+    )
     + split_names("量測位置, 測點, 測定位置, 測定箇所, 測定点"),
     # For tables with one reading per row.
-    "characteristic": split_names(
+    Field.CHARACTERISTIC: split_names(
         "characteristic, characteristic name, characteristics, parameter, parameter name, test item, inspection item,"
         "test name, measurement name, step name, test step,"
         "Merkmal, Prüfmerkmal, 检验项目, 测试项目, 检测项目, 特性, 参数, 项目, feature,"
         "檢驗項目, 測試項目, 檢測項目, 量測項目, 检查项目, 參數, 検査項目, 測定項目, 試験項目, 項目,"
         "property, metric, variable, attribute, test, measurement, measure, check, item, name, description"
     ),
-    "value": split_names(
+    Field.VALUE: split_names(
         "value, measured value, measurement value, actual value, test value, result value, measured, actual, reading,"
         "observed, numeric value, actual result, Messwert, Istwert, Wert, Ist, 测量值, 实测值, 测试值, 检测值, 数值,"
         "值, 測量值, 量測值, 實測值, 測試值, 檢測值, 數值, 測定値, 実測値, 値, Istmaß"
     ),
-    "unit": split_names(
+    Field.UNIT: split_names(
         "unit, units, UOM, unit of measure, unit of measurement, Einheit, Maßeinheit, 单位, 單位, 単位"
     ),
-    "limit": split_names(
+    Field.LIMIT: split_names(
         "min, max, minimum, maximum, LSL, USL, LCL, UCL, LL, UL, LTL, UTL, low, high, lower, upper, limit, limits,"
         "lower limit, upper limit, low limit, high limit, min limit, max limit, limit min, limit max, spec, specs,"
         "spec min, spec max, min spec, max spec, lower spec, upper spec, spec limit, spec limits, lower spec limit,"
@@ -171,10 +175,10 @@ _SUMMARIES = _keys(
 )
 _ROW_KINDS: dict[str, RowKind] = {
     **dict.fromkeys(_SUMMARIES, "summary"),
-    **dict.fromkeys(map(header_key, RECORD_FIELDS["limit"]), "limit"),
+    **dict.fromkeys(map(header_key, RECORD_FIELDS[Field.LIMIT]), "limit"),
     **dict.fromkeys(_keys("permitted, allowed, gauge, gage, method, instrument, equipment, Prüfmittel, 量具"), "limit"),
     **dict.fromkeys(_keys("R, OK, NG, pass, fail, passed, failed"), "summary"),  # a range, and counts of outcomes
-    **dict.fromkeys(map(header_key, RECORD_FIELDS["unit"]), "unit"),
+    **dict.fromkeys(map(header_key, RECORD_FIELDS[Field.UNIT]), "unit"),
 }
 UNMISTAKABLE_ROW_WORDS = _keys(
     "average, avg, mean, median, total, subtotal, sigma, stdev, Cpk, Mittelwert, Summe, 合计, 小计, 平均值,"

@@ -17,6 +17,7 @@ from portal.read import codes
 from portal.read.cells.words import WHOLE_LOT
 from portal.read.formats.grid import STRUCK
 from portal.read.layout.extreme_rows import extremes_beyond_data
+from portal.read.layout.fields import Field
 from portal.read.layout.headers import with_unit
 from portal.read.layout.headings import Heading, bare_unit
 from portal.read.layout.labels import labels_in
@@ -30,7 +31,7 @@ MAY_NOT_BE_SERIAL = (
     r"(?i)^\D*$|^\D*[:：(（=]|^#\s|^lot |σ$|^\d+ \p{L}{3,}$|\p{L}\S*\s+\S+\s+\S"
     rf"|(?:^|\s)(?:{'|'.join(sorted(UNMISTAKABLE_ROW_WORDS))})\b"
 )
-_PREPRINTED_FIELDS = ("result", "lot", "part", "revision")
+_PREPRINTED_FIELDS = (Field.RESULT, Field.LOT, Field.PART, Field.REVISION)
 _PLAIN_NUMBER = r"^[+-]?[\d.,]+(?:[eE][+-]?\d+)?$"
 _MAX_FOOTER_ROWS = 6
 
@@ -86,7 +87,7 @@ def _keep_as_unnamed_readings(table: Table, row_numbers: Numbers) -> None:
 
 def _word_columns(table: Table) -> list[int]:
     """The columns in which words are data."""
-    fields = ("characteristic", "location")
+    fields = (Field.CHARACTERISTIC, Field.LOCATION)
     return [column for column, heading in table.headings.items() if heading.field in fields or heading.spec_name]
 
 
@@ -109,7 +110,7 @@ def _remark_rows(
     lots = table.take(table.cell_indexes(next(iter(other_keys), -1)))
     in_a_lot = lots.is_in(lots.filter(is_ordinary).implode()).fill_null(False).to_numpy()
     suspect = lead_has_words & (~np.isin(table.cols[lead_cells], _word_columns(table)) | (filled < 3))
-    if "serial" not in keys or "lot" not in keys:  # among receipts, a supplier may be called Total Cooling
+    if Field.SERIAL not in keys or Field.LOT not in keys:  # among receipts, a supplier may be called Total Cooling
         has_all_keys = np.bincount(table.row_index, np.isin(table.cols, [key, *other_keys])) == len(keys)
         suspect &= ~has_all_keys | ((filled < usual_filled) & (len(keys) < 3))
     ordinary_rows = int(is_ordinary.sum())
@@ -141,11 +142,11 @@ def _is_remark(rows: Rows, lead: _RowLead, keys: Sequence[str], ordinary: int, u
     """`ordinary` is the number of rows whose key looks like a serial, and `usual` is how many cells they fill."""
     # "Retest" or "Side" in place of a serial begins a row of readings.
     label = rows.vocabulary(lead.text)
-    if label.field in ("attempt", "point") and lead.has_number:
+    if label.field in (Field.ATTEMPT, Field.POINT) and lead.has_number:
         return False
     if _is_label(rows, lead.text, keys):
         return True
-    if lead.column.field in ("characteristic", "location"):
+    if lead.column.field in (Field.CHARACTERISTIC, Field.LOCATION):
         return False
     if row_kind(lead.text) and (len(lead.text) > 1 or ordinary):  # if serials are letters, N is one of them
         return True
@@ -162,12 +163,12 @@ def _is_about_whole_lot(lead: _RowLead) -> bool:
     """Whether it has ALL or Coupon for a serial. The word Lot, with no lot in the lot column, is a label."""
     word = lead.text.lower()
     named = lead.in_a_lot or not word.endswith(("lot", "batch"))
-    return lead.column.field == "serial" and word in WHOLE_LOT and lead.filled > 1 + lead.in_a_lot and named
+    return lead.column.field == Field.SERIAL and word in WHOLE_LOT and lead.filled > 1 + lead.in_a_lot and named
 
 
 def drop_struck_plates(table: Table) -> None:
     """A row whose serial is struck through was withdrawn. It matters only if that plate was shipped after all."""
-    column = table.column_of("serial")
+    column = table.column_of(Field.SERIAL)
     if column is None or table.cells["flaw"].null_count() == table.cells.height:
         return
     is_struck = (table.cols == column) & table.cells["flaw"].eq_missing(STRUCK).to_numpy()
@@ -179,7 +180,7 @@ def drop_struck_plates(table: Table) -> None:
 
 def drop_unused_form_rows(table: Table) -> None:
     """Under the last plate, a form's formula may say NG in each row that nobody filled in."""
-    if table.column_of("serial") is None or table.column_of("result") is None:
+    if not table.has(Field.SERIAL) or not table.has(Field.RESULT):
         return
     preprinted = [column for column, heading in table.headings.items() if heading.field in _PREPRINTED_FIELDS]
     is_preprinted = np.isin(table.cols, preprinted)
@@ -198,8 +199,8 @@ def drop_unused_form_rows(table: Table) -> None:
 
 def drop_footer_rows(rows: Rows, table: Table, keys: Sequence[str]) -> None:
     """Drops what is below the last plate: statistics with no name, or a single form number or date."""
-    column = table.column_of("serial")
-    if keys[0] != "serial" or column is None or len(table) < 3:
+    column = table.column_of(Field.SERIAL)
+    if keys[0] != Field.SERIAL or column is None or len(table) < 3:
         return
     serial_cells = table.cell_indexes(column)
     filled = np.bincount(table.row_index)
@@ -238,12 +239,12 @@ def _is_summary_row(row: pl.DataFrame, above: pl.DataFrame) -> bool:
 
 def _is_label(rows: Rows, text: str, keys: Sequence[str]) -> bool:
     name = re.split("[:：]", text)[0]
-    return text.endswith((":", "：")) or rows.vocabulary(text).field in keys or rows.vocabulary(name).field == "lot"
+    return text.endswith((":", "：")) or rows.vocabulary(text).field in keys or rows.vocabulary(name).field == Field.LOT
 
 
 def _above_first_plate(table: Table, keys: Sequence[str], key_cells: NDArray[np.int64], dropped: Mask) -> Mask:
     """The rows above the first serial that have no key and no characteristic."""
-    naming = [c for c, heading in table.headings.items() if heading.field in (*keys, "characteristic")]
+    naming = [c for c, heading in table.headings.items() if heading.field in (*keys, Field.CHARACTERISTIC)]
     named = table.rows_with(np.isin(table.cols, naming))
     leading: Mask = np.cumsum((key_cells >= 0) & ~dropped) == 0
     return leading & np.logical_not(named)

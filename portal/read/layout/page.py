@@ -13,6 +13,7 @@ from portal.model.evidence import FilePart, Harmless
 from portal.read import codes
 from portal.read.formats.grid import Sheet
 from portal.read.layout.body import table_under
+from portal.read.layout.fields import Field
 from portal.read.layout.header_rows import fallback_header, header_rows
 from portal.read.layout.headers import Header, header_at
 from portal.read.layout.headings import Vocabulary
@@ -72,9 +73,9 @@ def _with_reports(reports: Reports, vocabulary: Vocabulary, keys: Sequence[str])
     rest = Rows(reports.rest, vocabulary)
     page = upright_page(rest, header_rows(rest, keys), keys)
     page.tables += reports.tables
-    page.labels = [label for label in page.labels if label.heading.field != "result"] + reports.labels
+    page.labels = [label for label in page.labels if label.heading.field != Field.RESULT] + reports.labels
     if reports.of_several_pieces:
-        page.labels = [label for label in page.labels if label.heading.field != "serial"]
+        page.labels = [label for label in page.labels if label.heading.field != Field.SERIAL]
     return page
 
 
@@ -134,7 +135,7 @@ def _account_for_other_rows(page: Page, rows: Rows, outside: list[int], headers:
     if not headers and not any(label.heading.spec_name for label in page.labels):
         outside = outside[:_LABEL_ROWS]  # the sheet becomes one part
     # In a form, such a row names a plate and gives a number, and both were understood.
-    serial_lines = {label.cell.line for label in page.labels if label.heading.field == "serial"}
+    serial_lines = {label.cell.line for label in page.labels if label.heading.field == Field.SERIAL}
     labelled = {label.cell.line for label in page.labels}
     for cells in filter(None, map(rows.cells_in, outside)):
         line = cells[0].line

@@ -7,6 +7,7 @@ from collections.abc import Collection, Sequence
 
 from portal.model.text.fault_words import reports_fault
 from portal.model.units import converts
+from portal.read.layout.fields import Field
 from portal.read.layout.headings import Vocabulary
 
 _TITLE = re.compile(
@@ -44,7 +45,7 @@ def is_control_plan(rows: Sequence[Sequence[str]], vocabulary: Vocabulary) -> bo
     texts = {text for row in rows for text in row}
     if not _CONTROL_PLAN_TITLE.search(_titles(rows)) or not any(map(_CONTROL_PLAN_HEADER.match, texts)):
         return False
-    return not any(vocabulary(text).field in ("value", "result") for text in texts)
+    return not any(vocabulary(text).field in (Field.VALUE, Field.RESULT) for text in texts)
 
 
 def _titles(rows: Sequence[Sequence[str]]) -> str:
@@ -63,7 +64,7 @@ def is_process_paper(rows: Sequence[Sequence[str]], vocabulary: Vocabulary, cond
         heading = vocabulary(text)
         if reports_fault(text) or heading.spec_name not in (None, *conditions):
             return False
-        if heading.field != "result" and not _FURNACE_SETTING.search(text) and _may_hold_readings(text, vocabulary):
+        if heading.field != Field.RESULT and not _FURNACE_SETTING.search(text) and _may_hold_readings(text, vocabulary):
             return False
     return True
 
@@ -87,7 +88,7 @@ def lists_gauges(header: Sequence[str]) -> bool:
 
 def _may_hold_readings(text: str, vocabulary: Vocabulary) -> bool:
     heading = vocabulary(text)
-    if heading.spec_name or heading.field == "result":
+    if heading.spec_name or heading.field == Field.RESULT:
         return True
     if not heading.unit or not text.endswith((")", "]")) or _PARCEL_HEADER.search(text):
         return False

@@ -93,6 +93,9 @@ class Table:
             return None
         return ranked[0][1]
 
+    def has(self, name: str) -> bool:
+        return self.column_of(name) is not None
+
     def add_column(self, heading: Heading, cells: pl.DataFrame, which: NDArray[np.int64]) -> None:
         """Adds a column. For each row, `which` is the index of its value in `cells`, or -1 for none."""
         column = max(0, *self.headings, int(self.cols.max())) + 1

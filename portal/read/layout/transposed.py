@@ -14,6 +14,7 @@ import polars as pl
 from polars import col
 
 from portal.read.formats.grid import GRID, Sheet
+from portal.read.layout.fields import Field
 from portal.read.layout.header_rows import (
     rows_with_characteristics,
     rows_with_field,
@@ -25,12 +26,12 @@ from portal.read.limits import COLUMNS, TABLES
 
 def with_serials_in_header_row(rows: Rows) -> Rows:
     """If "Characteristic | Unit | Serial no." has the serials in the row under it, moves them up into its row."""
-    for row in sorted(rows_with_field(rows, "characteristic") & rows_with_field(rows, "serial")):
+    for row in sorted(rows_with_field(rows, Field.CHARACTERISTIC) & rows_with_field(rows, Field.SERIAL)):
         fields = {rows.heading(cell).field: cell.col for cell in reversed(rows.cells_in(row))}
         under = rows.cells_in(row + 1)
-        if fields.get("characteristic", COLUMNS.maximum) < fields.get("serial", 0) and under:
-            serials = [cell for cell in under if cell.col >= fields["serial"] and rows.is_value(cell)]
-            if serials and under[0].col > fields["characteristic"] and "value" not in fields:
+        if fields.get(Field.CHARACTERISTIC, COLUMNS.maximum) < fields.get(Field.SERIAL, 0) and under:
+            serials = [cell for cell in under if cell.col >= fields[Field.SERIAL] and rows.is_value(cell)]
+            if serials and under[0].col > fields[Field.CHARACTERISTIC] and Field.VALUE not in fields:
                 lower = (col("row") == row + 1) & ~col("down")
                 cells = rows.sheet.cells.filter(lower | (col("row") != row + 1))
                 cells = cells.with_columns(row=col("row") - lower.cast(pl.Int32)).unique(["row", "col"], keep="last")
@@ -63,7 +64,7 @@ def transposed_blocks(rows: Rows, headers: list[int]) -> list[Sheet]:
 def _is_upright_header(rows: Rows, row: int) -> bool:
     """Whether the row has a column of serials, and only names beside it."""
     cells = rows.cells_in(row)
-    serials = [cell for cell in cells if rows.heading(cell).field == "serial"]
+    serials = [cell for cell in cells if rows.heading(cell).field == Field.SERIAL]
     if not serials or any(map(rows.is_value, cells)):
         return False
     under = [cell for cell in rows.beneath(serials[0], 6) if not row_kind(cell.text)]
@@ -96,9 +97,9 @@ def _right_of(rows: Rows, cell: Cell) -> list[Cell]:
 
 def _serial_corner(rows: Rows, headers: list[int]) -> Cell | None:
     """Serial | 00101 | 00102"""
-    for row in sorted(rows_with_field(rows, "serial")):
+    for row in sorted(rows_with_field(rows, Field.SERIAL)):
         for cell in rows.cells_in(row)[:3]:
-            if rows.heading(cell).field != "serial":
+            if rows.heading(cell).field != Field.SERIAL:
                 continue
             across = _right_of(rows, cell)
             depth = 6 if row in headers else 20
@@ -118,18 +119,18 @@ def _serial_corner(rows: Rows, headers: list[int]) -> Cell | None:
                 and not _characteristic_corner(rows, headers, below=row)
             ):
                 return cell
-        if row in headers and any(rows.heading(cell).field == "serial" for cell in rows.cells_in(row)):
+        if row in headers and any(rows.heading(cell).field == Field.SERIAL for cell in rows.cells_in(row)):
             return None
     return None
 
 
 def _corner_among_other_tables(rows: Rows) -> Cell | None:
     """Among other tables, a block must be unmistakable: serials across, and a characteristic with a value for each."""
-    for row in sorted(rows_with_field(rows, "serial")):
+    for row in sorted(rows_with_field(rows, Field.SERIAL)):
         if len(rows.cells_in(row)) < 3:
             continue
         corner, *across = rows.cells_in(row)
-        if rows.heading(corner).field != "serial" or not all(map(rows.is_value, across)):
+        if rows.heading(corner).field != Field.SERIAL or not all(map(rows.is_value, across)):
             continue
         under = [rows.cells_in(below) for below in rows.after(row, 3)]
         names = [cells for cells in under if cells and cells[0].col == corner.col and rows.heading(cells[0]).spec_name]
@@ -149,15 +150,15 @@ def _is_cover_line(rows: Rows, across: list[Cell]) -> bool:
 
 def _characteristic_corner(rows: Rows, headers: list[int], below: int = 0) -> Cell | None:
     """Characteristic | Unit | Max | 00101 | 00102"""
-    for row in sorted(row for row in {*headers, *rows_with_field(rows, "characteristic")} if row > below):
+    for row in sorted(row for row in {*headers, *rows_with_field(rows, Field.CHARACTERISTIC)} if row > below):
         cells = rows.cells_in(row)
         fields = [rows.heading(cell).field for cell in cells]
-        if row in headers and ({"serial", "value"} & set(fields) or not any(map(rows.is_value, cells))):
+        if row in headers and ({Field.SERIAL, Field.VALUE} & set(fields) or not any(map(rows.is_value, cells))):
             return None
         for cell, field in zip(cells[:3], fields, strict=False):
-            if field == "characteristic" and not has_colon(cell) and any(map(rows.is_value, _right_of(rows, cell))):
+            if field == Field.CHARACTERISTIC and not has_colon(cell) and any(map(rows.is_value, _right_of(rows, cell))):
                 down = [rows.heading(c) for c in rows.beneath(cell, 20)]
-                measured = "unit" in fields or sum(h.looks_like_header and not h.field for h in down) * 2 >= max(
+                measured = Field.UNIT in fields or sum(h.looks_like_header and not h.field for h in down) * 2 >= max(
                     len(down), 2
                 )
                 if measured and down and not any(h.name.isdigit() for h in down):
@@ -179,7 +180,7 @@ def _top_row(rows: Rows, corner: Cell) -> int:
 def _transpose(rows: Rows, corner: Cell, top: int, end: int) -> Sheet:
     at_corner = (col("row") == corner.row) & (col("col") == corner.col)
     cells = rows.between(top - 1, end).filter(col("col") >= corner.col)
-    if rows.heading(corner).field != "serial":
+    if rows.heading(corner).field != Field.SERIAL:
         cells = cells.with_columns(text=pl.when(at_corner).then(pl.lit("serial")).otherwise("text"))
     cells = cells.with_columns(row=col("col") - corner.col + 1, col=col("row") - top, down="across", across="down")
     cells = cells.select(col(name).cast(kind) for name, kind in GRID.items()).sort("row", "col")

@@ -22,11 +22,14 @@ from portal.read.layout.table import Table
 from portal.read.receipts import columns
 from portal.read.receipts.bookings import booking_of
 from portal.read.receipts.columns import CURRENCY
-from portal.read.receipts.headings import UNUSED, is_line_column, qualifier, resolve_headings
+from portal.read.receipts.fields import ReceiptField
+from portal.read.receipts.headings import is_line_column, qualifier, resolve_headings
 from portal.read.receipts.other_columns import OtherColumn, risk_of
 from portal.read.receipts.rows import BOOKINGS, Booking, ExportRow
 
 _QUANTITIES = [column.name for column in columns.QUANTITIES]
+# Each needed column, and the columns that can take its place.
+_NEEDED: dict[str, list[str]] = {ReceiptField.SUPPLIER: [], ReceiptField.PART: [], ReceiptField.QUANTITY: _QUANTITIES}
 _COUNTS = [*_QUANTITIES, "conversion_factor", "pack_size"]
 # These only confirm a row's quantity or price, so they may be unreadable.
 _CHECKS_ONLY = ("amount", "total", "ordered_quantity", "stock_quantity", "accepted_stock_quantity", "list_price")
@@ -47,10 +50,10 @@ def read_export(
     reader = TableReader(name, columns.COLUMNS, dialect, timezone)
     bookings: list[Booking] = []
     with naming_file(name):
-        tables = reader.find_tables(path, keys=("supplier", "part", "quantity"))
+        tables = reader.find_tables(path, keys=list(_NEEDED))
         for table in tables:
             resolve_headings(table, reader.vocabulary)
-        for table in reader.complete(tables, {"supplier": (), "part": (), "quantity": _QUANTITIES}):
+        for table in reader.complete(tables, _NEEDED):
             others = list(_other_columns(table))
             bookings += [booking_of(row, others, terms) for row in _export_rows(reader, table, others)]
             reader.finish(table)
@@ -60,7 +63,7 @@ def read_export(
 
 def _other_columns(table: Table) -> Iterator[OtherColumn]:
     for column, heading in table.headings.items():
-        is_second_status = heading.field == "status" and column != table.column_of("status")
+        is_second_status = heading.field == ReceiptField.STATUS and column != table.column_of(ReceiptField.STATUS)
         is_unread = heading.field is None or is_second_status
         if is_unread and (risk := risk_of(heading.written)):
             yield OtherColumn(str(column), heading.written, risk)
@@ -118,7 +121,7 @@ def _second_columns(table: Table) -> Iterator[pl.Series]:
 
     Either of the two may be the one that the portal knows.
     """
-    for name in ("supplier", "lot", "part"):
+    for name in (ReceiptField.SUPPLIER, ReceiptField.LOT, ReceiptField.PART):
         ranked = table.ranked(name)
         if len(ranked) > 1 and ranked[0][0] >= 0:
             texts = table.texts(ranked[1][1])
@@ -127,7 +130,7 @@ def _second_columns(table: Table) -> Iterator[pl.Series]:
 
 def _numbers(reader: TableReader, table: Table) -> Iterator[pl.Series]:
     """The columns of numbers, each with the text beside the number. Also each row's first unreadable column."""
-    present = [column for column in columns.NUMBERS if table.column_of(column.name) is not None]
+    present = [column for column in columns.NUMBERS if table.has(column.name)]
     parsed = {column.name: _parse_column(reader, table, column, reader.dialect) for column in present}
     if reader.dialect.decimal is None and any(numbers["ambiguous"].any() for numbers in parsed.values()):
         # One system wrote the whole export, so its prices show what the 3,000 of a quantity is.
@@ -164,7 +167,7 @@ def _parse_column(reader: TableReader, table: Table, column: Column, dialect: Di
 def _decimal_mark(table: Table) -> Literal[".", ","] | None:
     """By the columns of numbers, and by sums of money in columns that are not read."""
     of_numbers = {table.column_of(column.name) for column in columns.NUMBERS} - {None}
-    unread = [column for column, heading in table.headings.items() if heading.field in (None, UNUSED)]
+    unread = [column for column, heading in table.headings.items() if heading.field in (None, ReceiptField.UNUSED)]
     is_money = col("col").is_in(unread) & col("text").str.contains(r"^-?\d+(?:[.,]\d{3})*[.,]\d\d-?$")
     texts = table.cells.filter(~col("stored"), col("col").is_in(list(of_numbers)) | is_money)["text"]
     marks = set(texts.str.extract(r"\d([.,])\d{1,2}(?:[^\d.,]\D*)?$").drop_nulls())

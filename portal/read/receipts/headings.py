@@ -15,6 +15,7 @@ from portal.read.receipts.columns import (
     PRICES,
     QUANTITIES,
 )
+from portal.read.receipts.fields import ReceiptField
 
 # What follows a price's name without brackets: "Price USD", "Price per 100".
 _PRICE_TAIL = re.compile(rf"\s+(?:in )?((?:{CURRENCY}).*|(?i:per|pro|je) .+)$|\s*(/ ?\d.*)$")
@@ -27,9 +28,31 @@ _LINE_COLUMN_MARKER = re.compile(
 _BRACKETS = re.compile(r"\s*[(\[（]([^()\[\]（）]*)[)\]）]\s*$")
 _IN_LOCAL_CURRENCY = re.compile(r"(?i)company currency|local currency|währung")
 _MONEY = {column.name for column in (*PRICES, *_AMOUNTS)}
-UNUSED = "unused"  # the field of a column that is understood, but not needed
 # If two columns for one of these differ, the file is refused. For any other field, the first column is read.
-_ESSENTIAL = {"supplier", "lot", "part", "revision", "received", "promised", *(c.name for c in (*QUANTITIES, *PRICES))}
+_ESSENTIAL = {
+    ReceiptField.SUPPLIER,
+    ReceiptField.LOT,
+    ReceiptField.PART,
+    ReceiptField.REVISION,
+    ReceiptField.RECEIVED,
+    ReceiptField.PROMISED,
+    *(c.name for c in (*QUANTITIES, *PRICES)),
+}
+_IN_ODOO_PATHS = (
+    ReceiptField.SUPPLIER,
+    ReceiptField.PART,
+    ReceiptField.LOT,
+    ReceiptField.PO,
+    ReceiptField.PROMISED,
+    ReceiptField.UNIT_PRICE,
+    ReceiptField.CURRENCY,
+)
+_OTHER_QUANTITIES = (
+    ReceiptField.RECEIVED_QUANTITY,
+    ReceiptField.REJECTED_QUANTITY,
+    ReceiptField.ACCEPTED_QUANTITY,
+    ReceiptField.OPEN_QUANTITY,
+)
 
 
 def is_line_column(heading: Heading) -> bool:
@@ -78,14 +101,14 @@ def _resolve_alone(heading: Heading, vocabulary: Vocabulary) -> Heading:
         # Odoo names a linked record's column by its path: "Purchase Order/Vendor", "Product/Display Name".
         first, _, last = header.rpartition("/")
         name = first if key_of(last) in ("name", "displayname") else last
-        if vocabulary(name).field in ("supplier", "part", "lot", "po", "promised", "unit_price", "currency"):
+        if vocabulary(name).field in _IN_ODOO_PATHS:
             heading = replace(vocabulary(name), written=heading.written, rank=vocabulary(name).rank + 500)
     if _IN_LOCAL_CURRENCY.search(qualifier(heading) or ""):
-        heading = replace(heading, field=UNUSED)
+        heading = replace(heading, field=ReceiptField.UNUSED)
     return heading
 
 
-def _set_field(table: Table, column: int | None, field: str | None) -> None:
+def _set_field(table: Table, column: int | None, field: ReceiptField) -> None:
     if column is not None:
         table.headings[column] = replace(table.headings[column], field=field)
 
@@ -104,25 +127,25 @@ def _resolve_item(table: Table) -> None:
     items = [
         column for column in _columns_called(table, "item", "itemno", "itemnumber") if table.headings[column].field
     ]
-    if len(table.ranked("part")) > len(items):
+    if len(table.ranked(ReceiptField.PART)) > len(items):
         for column in items:
             if table.texts(column).str.contains(r"^\d{1,5}$").all():
-                _set_field(table, column, "po_line")
+                _set_field(table, column, ReceiptField.PO_LINE)
 
 
 def _resolve_document(table: Table) -> None:
     """ERPNext calls a document's number ID, and Odoo calls it Reference. Such a column is checked by its values."""
-    if table.column_of("receipt") is not None:
+    if table.has(ReceiptField.RECEIPT):
         return
     for column in _columns_called(table, "id", "name", "parent", "reference", "referenz", "transfer", "pickingid"):
         numbers = table.texts(column).drop_nulls()
         if len(numbers) and numbers.str.contains(r"^(?:MAT-PRE?-|PREC-|PR-|[\w-]+/[A-Z]+/\d)").any():
-            _set_field(table, column, "receipt")
+            _set_field(table, column, ReceiptField.RECEIPT)
             return
-    if table.column_of("po") is None and table.column_of("received") is None:
+    if not table.has(ReceiptField.PO) and not table.has(ReceiptField.RECEIVED):
         for column in _columns_called(table, "id", "name"):
             if table.texts(column).str.starts_with("PUR-ORD-").any():
-                _set_field(table, column, "po")
+                _set_field(table, column, ReceiptField.PO)
 
 
 def _resolve_quantities(table: Table) -> None:
@@ -130,35 +153,36 @@ def _resolve_quantities(table: Table) -> None:
     for column in _columns_called(table, "received", "erhalten"):
         texts = table.texts(column).drop_nulls()
         if len(texts) and texts.str.contains(r"^-?\d{1,4}(?:[.,]\d+)?$").all():
-            _set_field(table, column, "received_quantity")
-    named = table.column_of("quantity")
+            _set_field(table, column, ReceiptField.RECEIVED_QUANTITY)
+    named = table.column_of(ReceiptField.QUANTITY)
     if named is not None and table.headings[named].rank < 0:
-        for field in ("received_quantity", "rejected_quantity", "accepted_quantity", "open_quantity"):
+        for field in _OTHER_QUANTITIES:
             for _, column in table.ranked(field):
                 if table.headings[column].rank >= 0:
-                    _set_field(table, column, UNUSED)
+                    _set_field(table, column, ReceiptField.UNUSED)
 
 
 def _resolve_days(table: Table) -> None:
     """Delivery Date is the promised day if there is a day of receipt, or the file lists orders. Else it is that day."""
-    lists_orders = all(table.column_of(field) is None for field in ("lot", "movement", "receipt"))
-    delivery = table.column_of("delivery_date")
-    if table.column_of("received") is None and not lists_orders:
-        if delivery is not None and (table.column_of("promised") is not None or table.column_of("date") is None):
-            _set_field(table, delivery, "received")
+    of_receipts = (ReceiptField.LOT, ReceiptField.MOVEMENT, ReceiptField.RECEIPT)
+    lists_orders = not any(table.has(field) for field in of_receipts)
+    delivery = table.column_of(ReceiptField.DELIVERY_DATE)
+    if not table.has(ReceiptField.RECEIVED) and not lists_orders:
+        if delivery is not None and (table.has(ReceiptField.PROMISED) or not table.has(ReceiptField.DATE)):
+            _set_field(table, delivery, ReceiptField.RECEIVED)
             return
-        _set_field(table, table.column_of("date"), "received")
-    if table.column_of("promised") is None and (table.column_of("received") is not None or _has_order_figures(table)):
-        _set_field(table, delivery, "promised")
+        _set_field(table, table.column_of(ReceiptField.DATE), ReceiptField.RECEIVED)
+    if not table.has(ReceiptField.PROMISED) and (table.has(ReceiptField.RECEIVED) or _has_order_figures(table)):
+        _set_field(table, delivery, ReceiptField.PROMISED)
 
 
 def _has_order_figures(table: Table) -> bool:
-    return table.column_of("ordered_quantity") is not None or table.column_of("open_quantity") is not None
+    return table.has(ReceiptField.ORDERED_QUANTITY) or table.has(ReceiptField.OPEN_QUANTITY)
 
 
 def _resolve_odoo_price(table: Table) -> None:
     """Odoo's field `price_unit` is the unit price. SAP's Price Unit is how many pieces the price is for."""
-    column = table.column_of("price_unit")
-    has_price = any(table.column_of(price.name) is not None for price in PRICES)
+    column = table.column_of(ReceiptField.PRICE_UNIT)
+    has_price = any(table.has(price.name) for price in PRICES)
     if column is not None and not has_price and table.headings[column].written.endswith("price_unit"):
-        _set_field(table, column, "unit_price")
+        _set_field(table, column, ReceiptField.UNIT_PRICE)

@@ -17,6 +17,7 @@ from portal.model.text.fault_words import is_failing_verdict
 from portal.model.text.verdict_words import StatedResult, unambiguous_result
 from portal.read import codes
 from portal.read.formats.grid import GRID
+from portal.read.layout.fields import Field
 from portal.read.layout.headings import Vocabulary
 from portal.read.layout.labels import Label
 from portal.read.layout.leftovers import rows_part
@@ -26,8 +27,8 @@ from portal.read.layout.rows import Cell
 from portal.read.layout.table import Table
 from portal.read.records.fields import REVISION_LETTER, is_bare_version
 
-_FILE_WIDE_FIELDS = ("lot", "part", "revision", "stated_supplier", *GENEALOGY, *PROCESSES)
-_SHEET_WIDE_FIELDS = (*_FILE_WIDE_FIELDS, "serial", "station", "tested_at")
+_FILE_WIDE_FIELDS = (Field.LOT, Field.PART, Field.REVISION, Field.STATED_SUPPLIER, *GENEALOGY, *PROCESSES)
+_SHEET_WIDE_FIELDS = (*_FILE_WIDE_FIELDS, Field.SERIAL, Field.STATION, Field.TESTED_AT)
 _SEVERAL_SERIALS = re.compile(r"\s[-–]\s|\b(?:to|bis|through|see)\b|[~～,;…]|\.\.")
 _NOT_THE_PART = re.compile(r"(?i)\b(?:form\w*|doc\w*|template|software|program\w*|procedure|Q[FR]-?\d+)\b|表单|文件")
 _FORM_NUMBER = re.compile(
@@ -65,9 +66,9 @@ def tables_in_context(
             fill_from_labels(
                 table, name, _best_labels(page.labels, name) or _if_agreed(_best_labels(cover_labels, name))
             )
-        if _best_labels(page.labels, "serial"):  # the result on a plate's own form is that plate's
+        if _best_labels(page.labels, Field.SERIAL):  # the result on a plate's own form is that plate's
             for table in page_tables:
-                fill_from_labels(table, "result", page.labels)
+                fill_from_labels(table, Field.RESULT, page.labels)
         tables += page_tables
     return tables
 
@@ -96,7 +97,7 @@ def _with_labelled_readings(
 
 def _skip_sheet_of_limits(page: Page, problems: list[Problem], vocabulary: Vocabulary) -> bool:
     """A sheet called Limits with no serials has the supplier's limits, which look like readings. True if skipped."""
-    has_serials = any(table.column_of("serial") is not None for table in page.tables)
+    has_serials = any(table.has(Field.SERIAL) for table in page.tables)
     if has_serials or row_kind(page.sheet.name or "") != "limit":
         return False
     what = "The supplier's own limits are not read."
@@ -107,12 +108,13 @@ def _skip_sheet_of_limits(page: Page, problems: list[Problem], vocabulary: Vocab
 
 def _has_readings(table: Table) -> bool:
     return any(
-        h.field in ("characteristic", "value") or (h.looks_like_header and not h.field) for h in table.headings.values()
+        h.field in (Field.CHARACTERISTIC, Field.VALUE) or (h.looks_like_header and not h.field)
+        for h in table.headings.values()
     )
 
 
 def _lists_plates(table: Table) -> bool:
-    return table.column_of("serial") is not None and _has_readings(table)
+    return table.has(Field.SERIAL) and _has_readings(table)
 
 
 def _as_labels(table: Table) -> list[Label]:
@@ -125,8 +127,8 @@ def _as_labels(table: Table) -> list[Label]:
 def _unused_labels(page: Page, unused: list[Label]) -> Iterator[FilePart]:
     """Accounts for a FAIL outside the tables, and for labels that were not used because a table has their column."""
     sheet = page.sheet.name
-    serials = "\n".join(label.cell.text for label in _best_labels(page.labels, "serial"))
-    results = _best_labels(page.labels, "result")
+    serials = "\n".join(label.cell.text for label in _best_labels(page.labels, Field.SERIAL))
+    results = _best_labels(page.labels, Field.RESULT)
     failures = {line: " ".join(text.split()) for line, text in page.remarks if is_failing_verdict(text)}
     failures |= {
         label.cell.line: label.cell.text
@@ -149,9 +151,9 @@ def _unused_labels(page: Page, unused: list[Label]) -> Iterator[FilePart]:
 def _is_usable(label: Label, page: Page) -> bool:
     if is_bare_version(label.heading) and not _is_version_of_part(label, page):
         return False
-    if label.heading.field == "revision":  # a form and a test program have revisions of their own
+    if label.heading.field == Field.REVISION:  # a form and a test program have revisions of their own
         return not any(line == label.cell.line and _NOT_THE_PART.search(text) for line, text in page.remarks)
-    if label.heading.field == "serial":
+    if label.heading.field == Field.SERIAL:
         return not _SEVERAL_SERIALS.search(label.cell.text)
     # A plain "Date" is the day of the report, not of the test.
     return key_of(label.heading.name) not in ("date", "datum", "日期")
@@ -161,7 +163,7 @@ def _is_version_of_part(label: Label, page: Page) -> bool:
     """On a sheet that has a form's number, a bare version is the part's only in the line of the part number."""
     if not re.match(REVISION_LETTER, label.cell.text):
         return False
-    if any(other.heading.field == "part" and other.cell.line == label.cell.line for other in page.labels):
+    if any(other.heading.field == Field.PART and other.cell.line == label.cell.line for other in page.labels):
         return True
     return not any(
         _FORM_NUMBER.search(text) or (line == label.cell.line and _REPORT_NUMBER.search(text))
@@ -225,7 +227,7 @@ def _add_label_column(table: Table, labels: list[Label]) -> None:
 
 def _tables_from_labels(page: Page, labels: list[Label], beside_table: bool) -> Iterator[Table]:
     """Turns labels that are readings into tables of one row, one for each lot or serial that the sheet names."""
-    owners = _best_labels(page.labels, "serial") or _best_labels(page.labels, "lot")
+    owners = _best_labels(page.labels, Field.SERIAL) or _best_labels(page.labels, Field.LOT)
     edges = [] if _if_agreed(owners) else [label.cell.line for label in owners]
     for _, grouped in itertools.groupby(labels, lambda label: sum(edge <= label.cell.line for edge in edges)):
         group = list(grouped)

@@ -21,12 +21,16 @@ from portal.read import codes
 from portal.read.cells import words
 from portal.read.cells.days import is_placeholder
 from portal.read.cells.times import date_problem, parse_times
+from portal.read.layout.fields import Field
 from portal.read.layout.headings import Heading
 from portal.read.layout.table import Table
 from portal.read.records.fields import LongColumns, attempt_numbers
 
-_TEXT_FACTS = ("part", "revision", *GENEALOGY, *PROCESSES, "station", "location", "sample", "stated_supplier")
-FACTS = ("lot", "serial", "tested_at", "time", "shipped", "result", "attempt", "point", *_TEXT_FACTS)
+FACTS = (
+    *(Field.LOT, Field.SERIAL, Field.TESTED_AT, Field.TIME, Field.SHIPPED, Field.RESULT, Field.ATTEMPT, Field.POINT),
+    *(Field.PART, Field.REVISION, *GENEALOGY, *PROCESSES),
+    *(Field.STATION, Field.LOCATION, Field.SAMPLE, Field.STATED_SUPPLIER),
+)
 
 _HELD_BACK = re.compile(
     r"(?i)\b(?:hold|blocked|mrb|ncr|rework|retest|quarantine\w*|pending|gesperrt|nacharbeit)\b|待|返工"
@@ -46,11 +50,11 @@ class ReadContext:
 def facts_of(table: Table, context: ReadContext, long: LongColumns | None) -> dict[str, pl.Series]:
     """The columns of FILE_RECORDS that the table has, with `row`."""
     cell_indexes = {
-        name: found for name in FACTS if name != "point" and (found := _cells_of_fact(table, name)) is not None
+        name: found for name in FACTS if name != Field.POINT and (found := _cells_of_fact(table, name)) is not None
     }
     first_cells = np.flatnonzero(table.starts_row)
-    if "serial" in cell_indexes and not table.upright:  # a transposed record is located by its serial's cell
-        first_cells = np.where(cell_indexes["serial"] < 0, first_cells, cell_indexes["serial"])
+    if Field.SERIAL in cell_indexes and not table.upright:  # a transposed record is located by its serial's cell
+        first_cells = np.where(cell_indexes[Field.SERIAL] < 0, first_cells, cell_indexes[Field.SERIAL])
     facts = {"row": table.take(first_cells, "line")}
     facts |= {name: table.take(found) for name, found in cell_indexes.items()}
     facts |= _points(table, has_location="location" in facts)
@@ -58,12 +62,12 @@ def facts_of(table: Table, context: ReadContext, long: LongColumns | None) -> di
         facts["test"] = table.texts(long.names)
     if table.unnamed:
         facts["unnamed"] = pl.Series(np.isin(table.rows, table.unnamed))
-    for name in {"lot", "serial"} & cell_indexes.keys():
+    for name in {Field.LOT, Field.SERIAL} & cell_indexes.keys():
         facts[name] = _identifiers(table, name, cell_indexes[name], facts[name])
     if "serial" in facts and (long or "location" in facts):
-        facts["serial"] = _filled_down(table, "serial", facts["serial"], facts["row"])
+        facts["serial"] = _filled_down(table, Field.SERIAL, facts["serial"], facts["row"])
     if "lot" in facts:
-        facts["lot"] = _filled_down(table, "lot", facts["lot"], facts["row"])
+        facts["lot"] = _filled_down(table, Field.LOT, facts["lot"], facts["row"])
     if "tested_at" in facts or "time" in facts:
         facts["tested_at"] = _times(table, facts, context)
     if "attempt" in facts:
@@ -71,11 +75,11 @@ def facts_of(table: Table, context: ReadContext, long: LongColumns | None) -> di
     results = facts.get("result")
     if results is not None:
         facts["result"] = _warn_if_unreadable(
-            table, "result", results, _stated_results(facts, _header(table, "result")), facts["row"]
+            table, Field.RESULT, results, _stated_results(facts, _header(table, Field.RESULT)), facts["row"]
         )
     if "shipped" in facts:
         facts["shipped"] = _warn_if_unreadable(
-            table, "shipped", facts["shipped"], words.parse_flags(facts["shipped"]), facts["row"]
+            table, Field.SHIPPED, facts["shipped"], words.parse_flags(facts["shipped"]), facts["row"]
         )
     if results is not None and (scrap := [text for text in results.drop_nulls().unique() if says_scrapped(text)]):
         by_result = pl.when(pl.lit(results).is_in(scrap)).then(False)
@@ -96,7 +100,7 @@ def _cells_of_fact(table: Table, name: str) -> NDArray[np.int64] | None:
             continue
         cell_indexes = table.cell_indexes(column)
         both = (found >= 0) & (cell_indexes >= 0)
-        if name in ("serial", "lot") and not table.take(found[both]).equals(table.take(cell_indexes[both])):
+        if name in (Field.SERIAL, Field.LOT) and not table.take(found[both]).equals(table.take(cell_indexes[both])):
             raise repeated_column_error(table, table.headings[first], table.headings[column])
         found = np.where(found < 0, cell_indexes, found)
     return found
@@ -104,7 +108,7 @@ def _cells_of_fact(table: Table, name: str) -> NDArray[np.int64] | None:
 
 def _points(table: Table, has_location: bool) -> dict[str, pl.Series]:
     """Reads columns such as Point, Side and Axis. The first is the location, if the table has no column for that."""
-    columns = [table.texts(column) for _, column in table.ranked("point")]
+    columns = [table.texts(column) for _, column in table.ranked(Field.POINT)]
     found = {}
     if columns and not has_location:
         found["location"] = columns.pop(0)
@@ -114,9 +118,9 @@ def _points(table: Table, has_location: bool) -> dict[str, pl.Series]:
 
 
 def _attempts(table: Table, texts: pl.Series, lines: pl.Series) -> pl.Series:
-    numbers = _warn_if_unreadable(table, "attempt", texts, attempt_numbers(texts), lines)
+    numbers = _warn_if_unreadable(table, Field.ATTEMPT, texts, attempt_numbers(texts), lines)
     # A column that counts only the retests is left empty for the first test.
-    if re.search(r"(?i)retest|retr[yi]|wiederhol|复测", _header(table, "attempt")):
+    if re.search(r"(?i)retest|retr[yi]|wiederhol|复测", _header(table, Field.ATTEMPT)):
         return numbers.fill_null(0)
     return numbers
 
@@ -153,14 +157,14 @@ def repeated_column_error(table: Table, one: Heading, other: Heading) -> Refused
     return Refused(codes.COLUMN_REPEATED(message, sheet=table.sheet.name, row=table.line, column=other.written))
 
 
-def _header(table: Table, name: str) -> str:
+def _header(table: Table, name: Field) -> str:
     column = table.column_of(name)
     if column is None:
-        return name
+        return name.value
     return table.headings[column].written
 
 
-def _identifiers(table: Table, name: str, cell_indexes: NDArray[np.int64], texts: pl.Series) -> pl.Series:
+def _identifiers(table: Table, name: Field, cell_indexes: NDArray[np.int64], texts: pl.Series) -> pl.Series:
     flaws = table.take(cell_indexes, "flaw")
     if flaws.null_count() == len(flaws) and not texts.str.contains(words.UNUSUAL_IDENTIFIER).any():
         return texts
@@ -170,7 +174,7 @@ def _identifiers(table: Table, name: str, cell_indexes: NDArray[np.int64], texts
     frame = frame.with_columns(text=words.identifier(col("text")))
     # When a file is saved with 1.65E+12 and opened again, many serials become one round number.
     is_round = col("text").str.contains(r"^[1-9]\d{4,}0{6}$") & col("text").is_duplicated() & col("stored")
-    rounded = frame.filter(words.is_rounded_identifier(col("text")) | (is_round & (name == "serial")))
+    rounded = frame.filter(words.is_rounded_identifier(col("text")) | (is_round & (name == Field.SERIAL)))
     if rounded.height:
         raise Refused(words.rounded_identifier_problem(rounded["text"][0], sheet, rounded["line"][0], header))
     errors = []
@@ -180,16 +184,16 @@ def _identifiers(table: Table, name: str, cell_indexes: NDArray[np.int64], texts
     if errors:
         raise Refused(*errors)
     not_identifiers: tuple[str, ...] = (*words.MISSING_IDENTIFIER, *_DITTO)
-    if name == "serial":
+    if name == Field.SERIAL:
         not_identifiers += words.WHOLE_LOT
     return frame.select(pl.when(~words.is_missing(col("text"), not_identifiers)).then("text")).to_series()
 
 
-def _filled_down(table: Table, name: str, values: pl.Series, lines: pl.Series) -> pl.Series:
+def _filled_down(table: Table, name: Field, values: pl.Series, lines: pl.Series) -> pl.Series:
     """Fills the gaps, but only if the value is written once per group of rows. Otherwise a gap is really a gap."""
     if not values.has_nulls() or table.sheet.header_rows or values[0] is None:
         return values
-    once = not (values == values.shift()).any() and (name == "lot" or values.null_count() * 3 >= len(values))
+    once = not (values == values.shift()).any() and (name == Field.LOT or values.null_count() * 3 >= len(values))
     if not once:
         return values
     message = f"The {name} is taken from the row above in {counted(values.null_count(), 'row')}, from this one on."
@@ -199,17 +203,17 @@ def _filled_down(table: Table, name: str, values: pl.Series, lines: pl.Series) -
 
 
 def _times(table: Table, facts: dict[str, pl.Series], context: ReadContext) -> pl.Series:
-    name = "tested_at" if "tested_at" in facts else "time"
+    name = Field.TESTED_AT if "tested_at" in facts else Field.TIME
     texts = facts[name]
-    if name == "tested_at":  # a tester whose clock was reset dates its newest test in 1970
+    if name == Field.TESTED_AT:  # a tester whose clock was reset dates its newest test in 1970
         texts = pl.select(pl.when(~is_placeholder(pl.lit(texts))).then(pl.lit(texts))).to_series()
-    if name == "tested_at" and "time" in facts:
+    if name == Field.TESTED_AT and "time" in facts:
         day = col("day")
         clock = col("clock").str.replace(r"^1(?:899|90[04])-\d\d-\d\d ", "")
         whole = pl.when(clock.str.contains(_CLOCK) & ~day.str.contains(":")).then(day + " " + clock)
         dated = pl.when(clock.str.contains(r"\d[-/.]\d+[-/.]\d+.*:")).then(clock)
         texts = pl.DataFrame({"day": texts, "clock": facts["time"]}).select(pl.coalesce(whole, dated, day)).to_series()
-    elif name == "time" and not re.search(r"\d[-/.年]\w+[-/.月]\d|^\d{10}", texts.drop_nulls()[0]):
+    elif name == Field.TIME and not re.search(r"\d[-/.年]\w+[-/.月]\d|^\d{10}", texts.drop_nulls()[0]):
         return pl.Series([None] * len(texts), dtype=FILE_RECORDS["tested_at"])  # a duration, or a clock with no day
     parsed = parse_times(texts, context.dialect.date_order, context.dialect.timezone or context.timezone)
     if parsed["time"].null_count() > texts.null_count() and parsed["ambiguous"].any():
@@ -225,7 +229,7 @@ def _refuse_unordered_retests(table: Table, facts: dict[str, pl.Series], unread:
     if "serial" not in facts:
         return
     test = {name: values for name, values in facts.items() if name in ("lot", "serial", "location")}
-    test |= {str(c): table.texts(c) for c, h in table.headings.items() if h.field == "characteristic"}
+    test |= {str(c): table.texts(c) for c, h in table.headings.items() if h.field == Field.CHARACTERISTIC}
     is_unreadable_retest = pl.DataFrame(test).is_duplicated() & facts["serial"].is_not_null() & unread.is_not_null()
     for at in is_unreadable_retest.arg_true()[:1]:
         message = (
@@ -236,13 +240,13 @@ def _refuse_unordered_retests(table: Table, facts: dict[str, pl.Series], unread:
 
 
 _FIXES = {
-    "attempt": "It cannot put retests in order. Write 1, 2 and so on.",
-    "shipped": "The plate counts as shipped. Write yes or no.",
-    "result": "It is not taken as a result. Write PASS or FAIL.",
+    Field.ATTEMPT: "It cannot put retests in order. Write 1, 2 and so on.",
+    Field.SHIPPED: "The plate counts as shipped. Write yes or no.",
+    Field.RESULT: "It is not taken as a result. Write PASS or FAIL.",
 }
 
 
-def _warn_if_unreadable(table: Table, name: str, texts: pl.Series, values: pl.Series, lines: pl.Series) -> pl.Series:
+def _warn_if_unreadable(table: Table, name: Field, texts: pl.Series, values: pl.Series, lines: pl.Series) -> pl.Series:
     if values.null_count() > texts.null_count():
         unread = (values.is_null() & texts.is_not_null()).arg_true()
         header = _header(table, name)

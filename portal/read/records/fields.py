@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import polars as pl
 
+from portal.read.layout.fields import Field
 from portal.read.layout.headings import Heading
-from portal.read.layout.names import split_names
+from portal.read.layout.names import HeadersByField, split_names
 from portal.read.layout.table import Table
 
 
@@ -20,17 +21,17 @@ class LongColumns(NamedTuple):
     values: int
 
 
-EVIDENCE_FIELDS = {
-    "attempt": split_names(
+EVIDENCE_FIELDS: HeadersByField = {
+    Field.ATTEMPT: split_names(
         "attempt no, attempt number, attempts, test attempt, test count, try, try no, retry, retries, retry count,"
         "retest count, retest no, retest number, retest, is retest, retested, Versuch, Versuch Nr, Prüfversuch,"
         "Wiederholung, 测试次数, 测试轮次, 复测次数, 复测, 測試次數, 試行回数"
     ),
-    "point": split_names(
+    Field.POINT: split_names(
         "point no, point number, test point, pt, side, face, surface, axis, Punkt, Seite, Fläche, Achse,"
         "面, 轴, 軸, 点位, 測定点"
     ),
-    "revision": split_names(
+    Field.REVISION: split_names(
         "rev, part revision, part rev, drawing revision, drawing rev, dwg rev, revision level, rev level,"
         "Änderungsstand, Revisionsstand, Zeichnungsstand, Änderungsindex, 图纸版本, 产品版本, 版次, 產品版本, 圖紙版本,"
         "版本, 版本号, 版本號"
@@ -70,23 +71,23 @@ def attempt_numbers(texts: pl.Series) -> pl.Series:
 def resolve_fields(table: Table, long: LongColumns | None) -> None:
     """Decides what each ambiguous header means in this table."""
     for column, heading in sorted(table.headings.items()):
-        if heading.field == "characteristic" and heading.name.lower() == "feature" and column not in (long or ()):
-            table.headings[column] = replace(heading, field="point")
-        elif heading.field == "point" and heading.unit:
+        if heading.field == Field.CHARACTERISTIC and heading.name.lower() == "feature" and column not in (long or ()):
+            table.headings[column] = replace(heading, field=Field.POINT)
+        elif heading.field == Field.POINT and heading.unit:
             table.headings[column] = replace(heading, field=None)
-        elif heading.field == "attempt" and heading.rank > 0 and not _counts_attempts(table, column):
+        elif heading.field == Field.ATTEMPT and heading.rank > 0 and not _counts_attempts(table, column):
             # Beside Value, a column Retest may hold the second reading.
-            table.headings[column] = replace(heading, field="value" if long else None)
+            table.headings[column] = replace(heading, field=Field.VALUE if long else None)
         elif is_bare_version(heading) and not table.texts(column).str.contains(REVISION_LETTER).all():
             table.headings[column] = replace(heading, field=None)
         elif may_be_point(heading) and _tells_points_apart(table, column):
-            table.headings[column] = replace(heading, field="point")
+            table.headings[column] = replace(heading, field=Field.POINT)
     _rename_results_per_test(table)
 
 
 def is_bare_version(heading: Heading) -> bool:
     """It gives the part's revision only if its value is a letter. Forms and programs have A/0, V2 or 1.3."""
-    return heading.field == "revision" and heading.rank > 0 and bool(_VERSION.fullmatch(heading.written))
+    return heading.field == Field.REVISION and heading.rank > 0 and bool(_VERSION.fullmatch(heading.written))
 
 
 def may_be_point(heading: Heading) -> bool:
@@ -95,7 +96,7 @@ def may_be_point(heading: Heading) -> bool:
 
 def _tells_points_apart(table: Table, column: int) -> bool:
     """A location on the plate is shared by nearly all plates, and some have a second. A tray position is not."""
-    serial = table.column_of("serial")
+    serial = table.column_of(Field.SERIAL)
     if serial is None:
         return False
     cells = {"serial": table.texts(serial), "place": table.texts(column)}
@@ -113,7 +114,7 @@ def _counts_attempts(table: Table, column: int) -> bool:
 
 def _rename_results_per_test(table: Table) -> None:
     """If each test has its own Result column, that is about the column on its left, and not the whole record."""
-    ranked = table.ranked("result")
+    ranked = table.ranked(Field.RESULT)
     best = [column for rank, column in ranked if rank == ranked[0][0]]
     if len(best) < 2:
         return

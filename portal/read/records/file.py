@@ -19,6 +19,7 @@ from portal.read.documents import as_document
 from portal.read.file_kinds import NOT_A_TABLE
 from portal.read.formats.registry import naming_file, where_settings_are
 from portal.read.ignore import Ignore
+from portal.read.layout.fields import Field
 from portal.read.layout.headings import Heading, Vocabulary, vocabulary_of
 from portal.read.layout.names import RECORD_FIELDS, Conditions, SpecHeaders
 from portal.read.layout.page import Page
@@ -40,7 +41,7 @@ from portal.read.records.stated_units import as_cumulative, collect_stated_units
 from portal.read.records.statuses import with_statuses
 from portal.read.records.supplier import SUPPLIER_FIELD, headings_of, with_section_titles
 
-_KEYS = ("serial", "lot")
+_KEYS = (Field.SERIAL, Field.LOT)
 _MAY_BE_NAME = r"^\D*$|[)\]]$"
 
 
@@ -279,7 +280,7 @@ def _check_tables(found: list[Table], judged: bool) -> None:
         advice = 'If they are under another header, add value = "<header>" under [columns] in the profile.'
         message = f"The report has no readings, like a form that was not filled in. {advice}"
         raise Refused(codes.TABLE_MISSING(message, sheet=found[0].sheet.name, row=found[0].line))
-    if judged and all(table.column_of(key) is None for table in found for key in _KEYS):
+    if judged and not any(table.has(key) for table in found for key in _KEYS):
         message = f"The table has no `serial` column, and no `lot`. {advice}"
         raise Refused(codes.COLUMN_MISSING(message, sheet=found[0].sheet.name, row=found[0].line, column="serial"))
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 import polars as pl
 from polars import col
 
+from portal.read.layout.fields import Field
 from portal.read.layout.headings import Heading, Vocabulary
 from portal.read.layout.rows import NUMBER_LIKE
 from portal.read.layout.table import Table
@@ -29,7 +30,7 @@ def mark_further_values(table: Table, long: LongColumns, vocabulary: Vocabulary)
     for column, heading in table.headings.items():
         if column in long or heading.spec_name:
             continue
-        if heading.field == "value":
+        if heading.field == Field.VALUE:
             is_further = not is_named_by_profile
         elif _is_extreme_of_value(heading, vocabulary):
             is_further = _differs_between_plates(table, column, name)
@@ -37,7 +38,8 @@ def mark_further_values(table: Table, long: LongColumns, vocabulary: Vocabulary)
             is_retest = _RETEST_HEADER.search(heading.name) and _is_numeric(table, column)
             is_further = not heading.field and bool(is_retest or is_numbered_value(heading, vocabulary))
         if is_further:
-            table.headings[column] = replace(heading, field="value", unit=heading.unit or table.headings[value].unit)
+            unit = heading.unit or table.headings[value].unit
+            table.headings[column] = replace(heading, field=Field.VALUE, unit=unit)
             table.further_columns.add(column)
 
 
@@ -47,13 +49,13 @@ def _is_numeric(table: Table, column: int) -> bool:
 
 def is_numbered_value(heading: Heading, vocabulary: Vocabulary) -> bool:
     rest, found = _NUMBERING.subn("", heading.name, count=1)
-    return bool(found) and vocabulary(rest).field == "value"
+    return bool(found) and vocabulary(rest).field == Field.VALUE
 
 
 def _is_extreme_of_value(heading: Heading, vocabulary: Vocabulary) -> bool:
     rest, found = EXTREME.subn("", heading.name, count=1)
     rest = rest.strip(" _.")
-    return bool(found) and (not rest or vocabulary(rest).field == "value")
+    return bool(found) and (not rest or vocabulary(rest).field == Field.VALUE)
 
 
 def mark_extremes(table: Table, vocabulary: Vocabulary) -> None:
@@ -65,12 +67,12 @@ def mark_extremes(table: Table, vocabulary: Vocabulary) -> None:
             continue
         rest, found = EXTREME.subn("", heading.written, count=1)
         if not found:
-            if heading.field not in ("limit", "unit"):
+            if heading.field not in (Field.LIMIT, Field.UNIT):
                 characteristic_on_left = None
             continue
         rest = re.sub(r"__+", "_", rest).replace("()", "").strip(" _")
         base = vocabulary(rest) if rest else characteristic_on_left
-        if base is None or not base.spec_name or heading.field not in (None, "limit"):
+        if base is None or not base.spec_name or heading.field not in (None, Field.LIMIT):
             continue
         if _differs_between_plates(table, column, None):
             unit = base.unit or heading.unit
@@ -79,7 +81,7 @@ def mark_extremes(table: Table, vocabulary: Vocabulary) -> None:
             table.headings[column] = replace(base, written=heading.written, unit=unit)
             table.further_columns.add(column)
         elif len(table) > 1:
-            table.headings[column] = replace(heading, field="limit")
+            table.headings[column] = replace(heading, field=Field.LIMIT)
 
 
 def _differs_between_plates(table: Table, column: int, name: int | None) -> bool:
@@ -88,11 +90,11 @@ def _differs_between_plates(table: Table, column: int, name: int | None) -> bool
     def texts(index: int | None) -> pl.Series:
         return table.texts(-1 if index is None else index)
 
-    serial = table.column_of("serial")
+    serial = table.column_of(Field.SERIAL)
     values = texts(column)
     if serial is None or values.drop_nulls().n_unique() < 2:
         return False
-    rows = pl.DataFrame({"lot": texts(table.column_of("lot")), "name": texts(name), "serial": texts(serial)})
+    rows = pl.DataFrame({"lot": texts(table.column_of(Field.LOT)), "name": texts(name), "serial": texts(serial)})
     number = values.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
     rows = rows.with_columns(col("lot", "serial").forward_fill(), value=number).drop_nulls("value")
     values_per_plate = col("value").n_unique().over("lot", "name", "serial")

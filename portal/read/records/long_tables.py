@@ -10,6 +10,7 @@ import polars as pl
 
 from portal.model.problems import Refused
 from portal.read import codes
+from portal.read.layout.fields import Field
 from portal.read.layout.headings import Vocabulary
 from portal.read.layout.rows import NUMBER_LIKE
 from portal.read.layout.table import Table
@@ -20,12 +21,12 @@ from portal.read.records.further_columns import is_numbered_value
 
 def long_columns(table: Table, vocabulary: Vocabulary) -> LongColumns | None:
     """The columns of names and of values, if the table is long."""
-    if all(heading.field != "characteristic" and not heading.spec_name for heading in table.headings.values()):
+    if all(heading.field != Field.CHARACTERISTIC and not heading.spec_name for heading in table.headings.values()):
         for column, heading in table.headings.items():
             if not heading.recognised and _lists_spec_names(table, column, vocabulary):
-                table.headings[column] = replace(heading, field="characteristic")
+                table.headings[column] = replace(heading, field=Field.CHARACTERISTIC)
                 break
-    name_columns = _filled_columns(table, "characteristic")
+    name_columns = _filled_columns(table, Field.CHARACTERISTIC)
     if not name_columns or not table.upright:
         return None
     # "Item" may number the rows, and "Measurement" or "Result" may hold the values.
@@ -34,10 +35,11 @@ def long_columns(table: Table, vocabulary: Vocabulary) -> LongColumns | None:
     )
     values = _value_column(table, names, vocabulary)
     if values is not None:
-        table.headings[values] = replace(table.headings[values], field="value")
+        table.headings[values] = replace(table.headings[values], field=Field.VALUE)
         return LongColumns(names, values)
     has_spec_column = any(heading.spec_name for heading in table.headings.values())
-    if table.column_of("serial") is not None and not has_spec_column and _lists_spec_names(table, names, vocabulary):
+    has_serials = table.has(Field.SERIAL)
+    if has_serials and not has_spec_column and _lists_spec_names(table, names, vocabulary):
         message = (
             f"{table.headings[names].written} names the characteristics, but no column is known to hold their "
             'values. Add value = "<header>" under [columns] in the profile.'
@@ -48,15 +50,15 @@ def long_columns(table: Table, vocabulary: Vocabulary) -> LongColumns | None:
 
 def _value_column(table: Table, names: int, vocabulary: Vocabulary) -> int | None:
     """A column called Value, else one such as Value 1, else a numeric Result to the right of the names."""
-    candidates = _filled_columns(table, "value")
+    candidates = _filled_columns(table, Field.VALUE)
     candidates += [c for c, heading in sorted(table.headings.items()) if is_numbered_value(heading, vocabulary)]
     if not vocabulary.known or _has_spec_name(table, names, vocabulary):
-        others = _filled_columns(table, "result", "characteristic")
+        others = _filled_columns(table, Field.RESULT, Field.CHARACTERISTIC)
         candidates += [column for column in others if column > names and _is_numeric(table, column)]
     return next(iter(candidates), None)
 
 
-def _filled_columns(table: Table, *fields: str) -> list[int]:
+def _filled_columns(table: Table, *fields: Field) -> list[int]:
     """The columns of these fields that are not empty, the best rank first."""
     ranked = sorted(entry for field in fields for entry in table.ranked(field))
     return [column for _, column in ranked if (table.cols == column).any()]
@@ -85,12 +87,12 @@ def _lists_spec_names(table: Table, column: int, vocabulary: Vocabulary) -> bool
 
 def lift_facts(table: Table, long: LongColumns, vocabulary: Vocabulary) -> None:
     """In a long table, a row may give a serial's lot or "shipped" as if it were a reading. This makes it a column."""
-    serial = table.column_of("serial")
+    serial = table.column_of(Field.SERIAL)
     if serial is None:
         return
     names = table.texts(long.names).drop_nulls().unique(maintain_order=True)
     for heading in map(vocabulary, names):
-        if heading.field not in FACTS or heading.spec_name or table.column_of(heading.field) is not None:
+        if heading.field not in FACTS or heading.spec_name or table.has(heading.field):
             continue
         value_cells = table.cell_indexes(long.values)
         serials = table.texts(serial)

@@ -22,6 +22,7 @@ from portal.read.formats.raw_file import RawFile
 from portal.read.formats.registry import format_of
 from portal.read.ignore import Ignore
 from portal.read.layout.body import holds_statuses, says_not_run
+from portal.read.layout.fields import Field
 from portal.read.layout.table import Table
 from portal.read.records.file import RecordFile, RecordReader
 from portal.read.records.tidy_rows import TidyRows, is_tidy_header
@@ -239,7 +240,7 @@ class _Layout:
         if not self.rules.dialect.ignore:
             return
         headings = self.rules.headings
-        serial = next(column for column, heading in headings.items() if heading.field == "serial")
+        serial = next(column for column, heading in headings.items() if heading.field == Field.SERIAL)
         for (name,), file_rows in rows.group_by("file"):
             ignore = Ignore(self.rules.dialect.ignore, str(name))
             columns = (ignore.column(None, (heading.written, heading.name)) for heading in headings.values())

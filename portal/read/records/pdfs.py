@@ -14,6 +14,7 @@ from portal.model.evidence import FilePart, Harmless
 from portal.model.problems import Problem
 from portal.read.archives import Member
 from portal.read.formats.grid import Sheet, sheet_rows
+from portal.read.layout.fields import Field
 from portal.read.layout.headings import Vocabulary
 from portal.read.layout.leftovers import rows_part
 from portal.read.layout.table import Table
@@ -27,10 +28,10 @@ ATTACHMENT = "The PDF has no table of readings for a lot or a serial, so it is a
 def is_evidence(tables: Sequence[Table], vocabulary: Vocabulary) -> bool:
     """A data sheet names no lot or serial. A gauge's certificate names no characteristic of the spec."""
     for table in tables:
-        names = [c for c, heading in table.headings.items() if heading.field == "characteristic"]
+        names = [c for c, heading in table.headings.items() if heading.field == Field.CHARACTERISTIC]
         texts = table.cells.filter(col("col").is_in(names))["text"].unique()
         has_readings = any(heading.spec_name for heading in (*table.headings.values(), *map(vocabulary, texts)))
-        is_about_plates = table.column_of("serial") is not None or table.column_of("lot") is not None
+        is_about_plates = table.has(Field.SERIAL) or table.has(Field.LOT)
         if not vocabulary.known or (has_readings and is_about_plates):
             return True
     return False

@@ -16,6 +16,7 @@ from portal.model.units import same_unit
 from portal.read import codes
 from portal.read.cells.numerals import decimal_problem, parse_numbers
 from portal.read.formats.grid import STORED_ZERO
+from portal.read.layout.fields import Field
 from portal.read.layout.headings import Heading, Vocabulary, bare_unit
 from portal.read.layout.names import Conditions, key_of
 from portal.read.layout.table import Table
@@ -33,7 +34,7 @@ _HEADING_COLUMNS = {
 def name_after_sheet(table: Table, vocabulary: Vocabulary) -> None:
     """On a sheet called Flatness, a column called Value or Result (µm) holds the flatness."""
     named = vocabulary(table.sheet.name or "")
-    values = [c for c, h in table.headings.items() if h.field == "value" or (h.field == "result" and h.unit)]
+    values = [c for c, h in table.headings.items() if h.field == Field.VALUE or (h.field == Field.RESULT and h.unit)]
     if named.spec_name and len(values) == 1 and all(h.spec_name != named.spec_name for h in table.headings.values()):
         heading_of_values = table.headings[values[0]]
         table.headings[values[0]] = replace(
@@ -116,12 +117,12 @@ def _reading_columns(table: Table, taken: set[int]) -> dict[int, Heading]:
     """The columns that hold readings. A column that the profile names replaces any other with that meaning."""
     filled = set(np.flatnonzero(np.bincount(table.cols)).tolist())
     found = {c: h for c, h in sorted(table.headings.items()) if c in filled and c not in taken}
-    if limits := [heading.written for heading in found.values() if heading.field == "limit"]:
+    if limits := [heading.written for heading in found.values() if heading.field == Field.LIMIT]:
         message = f"The supplier's own limits are not read: {listed(limits)}."
         table.problems.append(codes.COLUMN_IGNORED(message, sheet=table.sheet.name, row=table.line))
         what = "The supplier's own limits decide nothing."
         table.parts += [FilePart(Harmless.LIMITS, what, sheet=table.sheet.name, column=header) for header in limits]
-    found = {c: h for c, h in found.items() if h.spec_name or h.field not in (*FACTS, "limit")}
+    found = {c: h for c, h in found.items() if h.spec_name or h.field not in (*FACTS, Field.LIMIT)}
     chosen = {heading.spec_name for heading in found.values() if heading.rank < 0}
     first: dict[tuple[str | None, ...], int] = {}
     for c, heading in found.items():
@@ -140,10 +141,10 @@ def _unit_columns(table: Table, long: LongColumns | None) -> dict[int, int]:
     found: dict[int, int] = {}
     names = {key_of(heading.name): c for c, heading in table.headings.items()}
     for c, heading in sorted(table.headings.items()):
-        if heading.field == "unit" and long:
+        if heading.field == Field.UNIT and long:
             if long.values not in found or c == long.values + 1:  # prefer the one next to the values
                 found[long.values] = c
-        elif heading.field == "unit" and c - 1 in table.headings and not table.headings[c - 1].field:
+        elif heading.field == Field.UNIT and c - 1 in table.headings and not table.headings[c - 1].field:
             found[c - 1] = c
         elif not heading.spec_name and (match := _UNIT_OF.fullmatch(heading.name)) and key_of(match[1]) in names:
             found[names[key_of(match[1])]] = c

@@ -9,6 +9,7 @@ from polars import col
 
 from portal.model.evidence import FilePart, Harmless
 from portal.model.text.fault_words import is_name_of_reject_list
+from portal.read.layout.fields import Field
 from portal.read.layout.headings import Vocabulary
 from portal.read.layout.page import Page
 
@@ -44,7 +45,7 @@ def _listed(page: Page, title_line: int, vocabulary: Vocabulary) -> Iterator[str
         col("line").is_between(title_line + 1, title_line + _MAX_LISTED_ROWS), ~col("across")
     )
     for index, texts in enumerate(cells.group_by("line", maintain_order=True).agg("text")["text"].to_list()):
-        if index == 0 and any(vocabulary(text).field == "serial" for text in texts):
+        if index == 0 and any(vocabulary(text).field == Field.SERIAL for text in texts):
             continue
         if not _SERIALS.fullmatch(texts[0]) or any(map(_READING.fullmatch, texts[1:])):
             return

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from portal.model.evidence import Harmless
 from portal.model.tables import GENEALOGY
+from portal.read.layout.fields import Field
 from portal.read.layout.headings import Vocabulary
 from portal.read.layout.leftovers import rows_part, texts_by_row
 from portal.read.layout.names import Conditions
@@ -23,7 +24,7 @@ def skip_paperwork(pages: list[Page], vocabulary: Vocabulary, conditions: Condit
         papers = filled
     for page in papers:
         page.tables = []
-        page.labels = [label for label in page.labels if label.heading.field == "lot"]
+        page.labels = [label for label in page.labels if label.heading.field == Field.LOT]
         page.parts = [rows_part(page.with_reports or page.sheet, Harmless.DOCUMENT, PAPERWORK, vocabulary)]
     return bool(papers) and len(papers) == len(filled)
 
@@ -44,8 +45,8 @@ def _is_about_the_process(page: Page, vocabulary: Vocabulary, conditions: Condit
 
 
 def _has_measured_values(table: Table, vocabulary: Vocabulary) -> bool:
-    names = table.column_of("characteristic")
-    values = table.column_of("value")
+    names = table.column_of(Field.CHARACTERISTIC)
+    values = table.column_of(Field.VALUE)
     if names is None or values is None:
         return False
     with_number = table.texts(names).filter(table.texts(values).str.contains(NUMBER_LIKE))
@@ -56,9 +57,9 @@ def _is_about_plates(page: Page) -> bool:
     """A furnace log that names its lots or serials is read, for their joining run."""
     fields = {heading.field for table in page.tables for heading in table.headings.values()}
     labelled = {label.heading.field for label in page.labels}
-    if "lot" in labelled and not (fields | labelled).isdisjoint(GENEALOGY):
+    if Field.LOT in labelled and not (fields | labelled).isdisjoint(GENEALOGY):
         return True
-    return "lot" in fields or "serial" in fields | labelled
+    return Field.LOT in fields or Field.SERIAL in fields | labelled
 
 
 def _has_facts_about_plates(table: Table) -> bool:
@@ -67,4 +68,4 @@ def _has_facts_about_plates(table: Table) -> bool:
         return False
     if table.sheet.source_columns is not None and len(table):  # an inspection report
         return True
-    return any(heading.spec_name or heading.field in ("serial", *GENEALOGY) for heading in table.headings.values())
+    return any(heading.spec_name or heading.field in (Field.SERIAL, *GENEALOGY) for heading in table.headings.values())

@@ -7,6 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
+from portal.read.layout.fields import Field
+from portal.read.layout.names import HeadersByField
 from portal.read.layout.table import Table
 
 SUPPLIER_HEADERS = (
@@ -16,7 +18,7 @@ SUPPLIER_HEADERS = (
     *("供应商", "供应商名称", "供应商编码", "供应商代码", "生产厂家", "制造商", "供應商", "供應商名稱", "廠商"),
     *("仕入先", "供給者", "サプライヤー", "メーカー", "製造元"),
 )
-SUPPLIER_FIELD = {"stated_supplier": SUPPLIER_HEADERS}
+SUPPLIER_FIELD: HeadersByField = {Field.STATED_SUPPLIER: SUPPLIER_HEADERS}
 _MAX_CELLS = 40
 _MAX_CHARACTERS = 1000
 

@@ -19,6 +19,7 @@ from portal.model.text.verdict_words import StatedResult, stated_result
 from portal.model.units import same_unit
 from portal.read.cells.words import UNUSUAL_IDENTIFIER
 from portal.read.formats.registry import SHEET_FORMATS
+from portal.read.layout.fields import Field
 from portal.read.layout.headings import Heading, Vocabulary
 from portal.read.layout.names import row_kind
 from portal.read.layout.non_data_rows import MAY_NOT_BE_SERIAL
@@ -44,7 +45,15 @@ _YEAR = r"20[0-9]{2}"
 _CLOCK = r"(?:[01]?[0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:\.[0-9]{1,6})?)?(?: [AP]M)?"
 _ZONE = r"(?:Z|[+-][01][0-9]:[0-5][0-9])"
 # If one of these has a gap, the rows around it or the rest of the column decide what that means.
-_FIELDS_WITHOUT_GAPS = ("serial", "lot", "tested_at", "time", "attempt", "location", "point")
+_FIELDS_WITHOUT_GAPS = (
+    Field.SERIAL,
+    Field.LOT,
+    Field.TESTED_AT,
+    Field.TIME,
+    Field.ATTEMPT,
+    Field.LOCATION,
+    Field.POINT,
+)
 
 
 def is_tidy_header(headings: Mapping[int, Heading], vocabulary: Vocabulary) -> bool:
@@ -53,7 +62,7 @@ def is_tidy_header(headings: Mapping[int, Heading], vocabulary: Vocabulary) -> b
     others = [heading for heading in headings.values() if not heading.spec_name]
     return (
         not vocabulary.has_numbers_for_names
-        and "serial" in meanings
+        and Field.SERIAL in meanings
         and len(set(meanings)) == len(meanings)
         and len(others) < len(headings)
         and not any(heading.location or (heading.spec_name and heading.field) for heading in headings.values())
@@ -117,24 +126,24 @@ class TidyRows:
         yield text.str.len_bytes() > _MAX_CELL_BYTES
         if heading.field in _FIELDS_WITHOUT_GAPS:
             yield text.is_null()
-        if heading.field in ("tested_at", "time"):
-            has_day = any(other.field == "tested_at" for other in self.headings.values())
-            yield ~_matches(text, _CLOCK if heading.field == "time" and has_day else self._moment)
+        if heading.field in (Field.TESTED_AT, Field.TIME):
+            has_day = any(other.field == Field.TESTED_AT for other in self.headings.values())
+            yield ~_matches(text, _CLOCK if heading.field == Field.TIME and has_day else self._moment)
             return
-        if heading.field == "attempt":
+        if heading.field == Field.ATTEMPT:
             yield ~_matches(text, "[0-9]")
             return
         if heading.field is None:
             yield from self._reading_faults(heading, text)
             if self.vocabulary.wanted_unit(heading):
                 return
-        elif heading.field in ("serial", "lot"):
+        elif heading.field in (Field.SERIAL, Field.LOT):
             yield ~_matches(text, _IDENTIFIER) | text.str.contains(UNUSUAL_IDENTIFIER)
         else:
             yield ~_matches(text, f"{_TEXT}|[0-9A-Za-z][0-9A-Za-z._-]{{0,59}}")
-        if heading.field == "serial":  # 1, 2, 3 may number the rows of a report
+        if heading.field == Field.SERIAL:  # 1, 2, 3 may number the rows of a report
             yield (text == "1") | text.str.contains(MAY_NOT_BE_SERIAL)
-        if heading.field == "result":
+        if heading.field == Field.RESULT:
             results = rows[name].drop_nulls().unique()
             yield text.is_in([result for result in results if stated_result(result) in (None, StatedResult.UNCLEAR)])
         yield text.is_in(self._names_among(rows, name))

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from portal.model.text.verdict_words import result_of_word
 from portal.model.units import is_spelled
+from portal.read.layout.fields import Field
 from portal.read.layout.headings import Heading
 from portal.read.layout.rows import NUMBER_LIKE, Cell, Rows, has_colon
 from portal.read.reports.cells import known_name, split_requirement, unit_stated
@@ -15,7 +16,7 @@ from portal.read.reports.columns import CellsByColumn
 from portal.read.reports.header import Header
 from portal.read.reports.roles import Role, role_of, sample_number
 
-_NOT_SAMPLE_FIELDS = (None, "characteristic", "value", "unit", "limit", "location")
+_NOT_SAMPLE_FIELDS = (None, Field.CHARACTERISTIC, Field.VALUE, Field.UNIT, Field.LIMIT, Field.LOCATION)
 _VALUE = re.compile(rf"(?!\d+[-/.]\d+[-/.]\d+$){NUMBER_LIKE}")  # but not a date
 _SIGNATURE = re.compile(
     r"(?i)\b(?:inspector|inspected|checked|approved|prepared|reviewed|verified|signature|signed|date|remarks?|notes?"
@@ -69,10 +70,10 @@ def sample_facts(cells: CellsByColumn, header: Header, rows: Rows) -> tuple[Head
         heading = rows.vocabulary("result")
     if heading.spec_name or heading.field in _NOT_SAMPLE_FIELDS:
         return None
-    if heading.field == "result":
+    if heading.field == Field.RESULT:
         fits = len(values) > 1 and all(result_of_word(cell.text) for cell in values.values())
     else:
-        fits = all(map(rows.is_value, values.values())) and (len(values) > 1 or heading.field == "serial")
+        fits = all(map(rows.is_value, values.values())) and (len(values) > 1 or heading.field == Field.SERIAL)
     if fits and cols[0] in values:
         return heading, values
     return None
@@ -91,7 +92,7 @@ def body_of(header: Header, numbers: Sequence[int], rows: Rows) -> Body:
             continue
         if facts := sample_facts(cells, header, rows):
             heading, values = facts
-            if any(heading in known for known in samples.values()) and heading.field == "serial":
+            if any(heading in known for known in samples.values()) and heading.field == Field.SERIAL:
                 samples = {}  # the next group of plates
             for col, cell in values.items():
                 samples.setdefault(col, {})[heading] = cell
@@ -161,7 +162,7 @@ def _is_characteristic(cells: CellsByColumn, header: Header, rows: Rows) -> bool
     if any(known_name(text, rows.vocabulary, header.bilingual) for text in names):
         return len(unmerged) > 1 or not re.search("[:：]", unmerged[0].text)
     first_cell = unmerged[0]
-    is_label = rows.heading(first_cell).field not in (None, "characteristic", "location", "limit")
+    is_label = rows.heading(first_cell).field not in (None, Field.CHARACTERISTIC, Field.LOCATION, Field.LIMIT)
     is_overall_verdict = role_of(first_cell.text, rows.vocabulary) is Role.VERDICT and not result_of_word(
         first_cell.text
     )

@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from portal.read.layout.fields import Field
 from portal.read.layout.rows import NUMBER_LIKE, Cell, Rows
 from portal.read.reports.cells import known_name, limits_in, number_in, split_values
 from portal.read.reports.header import Column, Header
@@ -17,7 +18,7 @@ CellsByColumn = dict[int, Cell]  # includes the copies of cells that are merged 
 def lists_serials(header: Header, rows: Rows) -> bool:
     """Whether the table has a serial in each row, and so is not a report. In much of Asia, S/N is a row number."""
     for col in header.cols(Role.FACT):
-        if header.columns[col].heading.field == "serial":
+        if header.columns[col].heading.field == Field.SERIAL:
             cells = (cell for row in rows.after(header.last, 6) for cell in rows.cells_in(row) if cell.col == col)
             values = [cell.text for cell in cells if rows.is_value(cell)]
             counts_rows = values[:3] in (["1", "2"], ["1", "2", "3"])
@@ -36,7 +37,7 @@ def with_resolved_roles(header: Header, body: Sequence[CellsByColumn], rows: Row
     columns = dict(header.columns)
     for col, column in header.columns.items():
         texts = [row[col].text for row in body if col in row]
-        if column.heading.field == "serial" and column.role is Role.FACT:
+        if column.heading.field == Field.SERIAL and column.role is Role.FACT:
             columns[col] = replace(column, role=Role.ROW_NUMBER)
         elif texts:
             columns[col] = _role_from_cells(column, texts, header, rows)
@@ -46,7 +47,7 @@ def with_resolved_roles(header: Header, body: Sequence[CellsByColumn], rows: Row
     _extend_merged_headers(header, body)
     _resolve_min_and_max(header, body)
     carried = [columns[col].heading for col in header.cols(Role.FACT)]
-    is_wide = any(heading.spec_name or heading.field == "lot" for heading in carried)
+    is_wide = any(heading.spec_name or heading.field == Field.LOT for heading in carried)
     if is_wide and not header.cols(Role.VALUES, Role.EXTREME):
         return None
     return header

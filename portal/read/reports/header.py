@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from portal.model.units import is_spelled
+from portal.read.layout.fields import Field
 from portal.read.layout.headings import Heading, Vocabulary, bare_unit
 from portal.read.layout.names import POINT
 from portal.read.layout.rows import Cell, Rows, has_colon
@@ -196,7 +197,7 @@ def _with_groups_spread(lines: list[dict[int, Cell]], rows: Rows) -> list[dict[i
             group = upper[col - 1].text
             if role_of(group, rows.vocabulary) is Role.VERDICT and says_not_ok(lower[col].text):
                 upper[col] = upper[col - 1]
-            is_group = role_of(group, rows.vocabulary) in _GROUP_ROLES or rows.vocabulary(group).field == "serial"
+            is_group = role_of(group, rows.vocabulary) in _GROUP_ROLES or rows.vocabulary(group).field == Field.SERIAL
             own_role = role_of(lower[col].text, rows.vocabulary)
             if (is_group or sample_number(group)) and own_role in (Role.UNKNOWN, Role.MIN_OR_MAX):
                 upper[col] = upper[col - 1]
@@ -217,7 +218,7 @@ def _column_from_texts(texts: list[str], vocabulary: Vocabulary, may_be_piece: b
     roles = [role_of(text, vocabulary) for text in words]
     groups = set(roles[:-1])
     own_role = next((role for role in reversed(roles) if role is not Role.UNKNOWN), Role.UNKNOWN)
-    is_serials = any(vocabulary(text).field == "serial" for text in words[:-1])
+    is_serials = any(vocabulary(text).field == Field.SERIAL for text in words[:-1])
     if is_serials and _CODE.fullmatch(words[-1]):
         return replace(column, role=Role.VALUES, serial=words[-1], under_serials=True)
     if Role.VERDICT in groups and (says_ok(words[-1]) or says_not_ok(words[-1])):  # Within spec: yes | no
@@ -313,5 +314,7 @@ def _is_report(header: Header) -> bool:
     if has_limits or header.cols(Role.EXTREME) or len(samples) > 1 or (values and header.cols(Role.GAUGE)):
         return True
     # The record reader would find no values under a header such as "Measurement results (data)".
-    is_understood = any(c.heading.spec_name or c.heading.field in ("value", "result") for c in header.columns.values())
+    is_understood = any(
+        c.heading.spec_name or c.heading.field in (Field.VALUE, Field.RESULT) for c in header.columns.values()
+    )
     return bool(header.cols(Role.VALUES)) and not is_understood

@@ -6,12 +6,13 @@ import itertools
 import re
 from collections.abc import Iterator, Sequence
 
+from portal.read.layout.fields import Field
 from portal.read.layout.labels import Label, labels_in
 from portal.read.layout.rows import Cell, Rows
 from portal.read.reports.cells import unit_stated
 from portal.read.reports.roles import without_numbering
 
-_NOT_LABEL_FIELDS = (None, "characteristic", "value", "unit", "limit", "result", "location")
+_NOT_LABEL_FIELDS = (None, Field.CHARACTERISTIC, Field.VALUE, Field.UNIT, Field.LIMIT, Field.RESULT, Field.LOCATION)
 _SEVERAL_SERIALS = re.compile(r"\s[-–]\s|\b(?:to|bis|through|see)\b|[~～,;、…]|\.\.|\d{3}-\d{3}$")
 
 
@@ -59,7 +60,7 @@ def _labels_with_values_beneath(rows: Rows, cells: list[Cell], numbers: Sequence
 
 def serial_of(labels: Sequence[Label]) -> str | None:
     """The one plate that a report is about."""
-    serials = [label.cell.text for label in labels if label.heading.field == "serial"]
+    serials = [label.cell.text for label in labels if label.heading.field == Field.SERIAL]
     if serials and not _SEVERAL_SERIALS.search(serials[-1]):
         return serials[-1]
     return None

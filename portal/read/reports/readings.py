@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 
 from portal.model.text.verdict_words import StatedResult, result_of_word, stated_result, unambiguous_result
 from portal.read.formats.grid import column_letter
+from portal.read.layout.fields import Field
 from portal.read.layout.headings import Heading
 from portal.read.layout.rows import NUMBER_LIKE, Cell, Rows
 from portal.read.reports.body import Line
@@ -48,7 +49,7 @@ class Report:
         self.of_several_pieces = any(c.serial or (c.of_pieces and (c.sample or 0) > 1) for c in values)
         for line in lines:
             for sample in line.samples.values():
-                self.of_several_pieces |= any(heading.field == "serial" for heading in sample)
+                self.of_several_pieces |= any(heading.field == Field.SERIAL for heading in sample)
         self.serial = None if self.of_several_pieces else serial
         self._rows_named = Counter(line.name for line in lines if not line.is_continuation)
         self._pieces: Counter[tuple[str, str | None]] = Counter()
@@ -152,7 +153,7 @@ class Report:
     def _facts(self, line: Line) -> dict[Heading, Cell]:
         cols = self.header.cols(Role.FACT)
         facts = {self.header.columns[col].heading: line.cells[col] for col in cols if col in line.cells}
-        self._lots |= {heading: cell for heading, cell in facts.items() if heading.field == "lot"}
+        self._lots |= {heading: cell for heading, cell in facts.items() if heading.field == Field.LOT}
         return self._lots | facts
 
     def _values(self, line: Line, cell: Cell, column: Column) -> list[tuple[str, str | None]]:
@@ -199,19 +200,19 @@ class Report:
     def _with_sample_facts(self, reading: Reading, line: Line, column: Column, extreme: str | None) -> Reading:
         stated = line.samples.get(reading.cell.col, {})
         by_field = {heading.field: cell.text for heading, cell in stated.items()}
-        serial = by_field.get("serial") or column.serial or self.serial
+        serial = by_field.get(Field.SERIAL) or column.serial or self.serial
         result = reading.result
         # The verdict on a row of several plates does not say which of them failed.
         if serial and self.of_several_pieces and stated_result(result or "") is not StatedResult.PASS:
             result = None
         if stated_result(result or "") in (None, StatedResult.PASS):
-            result = by_field.get("result", result)
+            result = by_field.get(Field.RESULT, result)
         if unambiguous_result(reading.cell.text) is StatedResult.FAIL:
             result = reading.cell.text
         location = reading.location
         if serial and extreme:
             location = f"{location or ''} {extreme}".strip()
-        facts = reading.facts | {h: cell for h, cell in stated.items() if h.field not in ("serial", "result")}
+        facts = reading.facts | {h: cell for h, cell in stated.items() if h.field not in (Field.SERIAL, Field.RESULT)}
         unit = None
         if re.match(NUMBER_LIKE, reading.cell.text):
             unit = self._unit(line, column)

@@ -7,6 +7,7 @@ import unicodedata
 from enum import Enum, auto
 from functools import lru_cache
 
+from portal.read.layout.fields import Field
 from portal.read.layout.headings import Vocabulary
 
 
@@ -31,6 +32,14 @@ class Role(Enum):
     RESULT = auto()
     """Values or verdicts. Its cells show which."""
     UNKNOWN = auto()
+
+
+_ROLE_BY_FIELD: dict[str | None, Role] = {
+    Field.CHARACTERISTIC: Role.NAME,
+    Field.VALUE: Role.VALUES,
+    Field.UNIT: Role.UNIT,
+    Field.LIMIT: Role.LIMIT,
+}
 
 
 def _words_pattern(latin: str, others: str) -> re.Pattern[str]:
@@ -127,16 +136,16 @@ def _normalised(text: str) -> str:
 
 def role_of(text: str, vocabulary: Vocabulary) -> Role:
     heading = vocabulary(without_numbering(text))
-    by_field = {"characteristic": Role.NAME, "value": Role.VALUES, "unit": Role.UNIT, "limit": Role.LIMIT}
     if heading.rank < 0:  # the profile's choice
-        return by_field.get(heading.field or "", Role.FACT)
-    if heading.field == "unit":
+        return _ROLE_BY_FIELD.get(heading.field, Role.FACT)
+    if heading.field == Field.UNIT:
         return Role.UNIT
     role = _role_by_words(text)
-    if heading.spec_name or (heading.field not in (None, "result", *by_field) and role is not Role.ROW_NUMBER):
+    is_fact = heading.field not in (None, Field.RESULT, *_ROLE_BY_FIELD)
+    if heading.spec_name or (is_fact and role is not Role.ROW_NUMBER):
         return Role.FACT
     if role is Role.UNKNOWN and heading.field:
-        return by_field.get(heading.field, Role.VERDICT)
+        return _ROLE_BY_FIELD.get(heading.field, Role.VERDICT)
     return role
 
 

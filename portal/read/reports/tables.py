@@ -10,6 +10,7 @@ import polars as pl
 from portal.model.evidence import Doubt, FilePart, Harmless
 from portal.model.text.verdict_words import StatedResult, stated_result
 from portal.read.formats.grid import CUT_SHORT, SHIFTED, CellCollector, Sheet
+from portal.read.layout.fields import Field
 from portal.read.layout.header_rows import header_rows
 from portal.read.layout.headings import Heading
 from portal.read.layout.labels import Label
@@ -27,12 +28,12 @@ from portal.read.reports.verdicts import overall_failures, verdict_of
 
 _ROWS_ABOVE = 3  # the samples' serials may be this many rows above the header
 _LABEL_ROWS = 60
-_ROLES_BY_FIELD = {
-    "characteristic": (Role.NAME,),
-    "unit": (Role.UNIT,),
-    "sample": (Role.VALUES, Role.EXTREME),
-    "value": (Role.VALUES, Role.EXTREME),
-    "result": (Role.VERDICT,),
+_ROLES_BY_FIELD: dict[str | None, tuple[Role, ...]] = {
+    Field.CHARACTERISTIC: (Role.NAME,),
+    Field.UNIT: (Role.UNIT,),
+    Field.SAMPLE: (Role.VALUES, Role.EXTREME),
+    Field.VALUE: (Role.VALUES, Role.EXTREME),
+    Field.RESULT: (Role.VERDICT,),
 }
 _HARMLESS_BY_ROLE = {Role.LIMIT: Harmless.LIMITS, Role.SUMMARY: Harmless.SUMMARY}
 
@@ -110,8 +111,8 @@ def _begins_table(rows: Rows, row: int, report: Header) -> bool:
     headings = [rows.heading(cell) for cell in rows.cells_in(row)]
     fields = {heading.field for heading in headings}
     known = {heading.spec_name for heading in headings} - {None}
-    is_wide = "serial" in fields or len(known) + ("lot" in fields) > 1
-    is_long = {"characteristic", "value"} <= fields
+    is_wide = Field.SERIAL in fields or len(known) + (Field.LOT in fields) > 1
+    is_long = {Field.CHARACTERISTIC, Field.VALUE} <= fields
     return (is_wide or is_long) and not sample_facts(cells_of(rows, row), report, rows)
 
 
@@ -153,7 +154,7 @@ def _table(report: Report, rows: Rows) -> Table:
 
 def _with_written_header(heading: Heading, header: Header) -> Heading:
     """The heading with the report's own header text, which messages quote and the profile's `ignore` names."""
-    roles = _ROLES_BY_FIELD.get(heading.field or "", ())
+    roles = _ROLES_BY_FIELD.get(heading.field, ())
     written = list(dict.fromkeys(header.columns[col].written for col in header.cols(*roles)))
     if len(written) > 1:
         return replace(heading, written=f"{written[0]} … {written[-1]}")
@@ -164,18 +165,18 @@ def _with_written_header(heading: Heading, header: Header) -> Heading:
 
 def _cells(reading: Reading) -> dict[Heading, Cell]:
     texts = {
-        "characteristic": reading.name,
-        "unit": reading.unit,
-        "serial": reading.serial,
-        "sample": None if reading.serial else reading.piece,
-        "result": reading.result,
+        Field.CHARACTERISTIC: reading.name,
+        Field.UNIT: reading.unit,
+        Field.SERIAL: reading.serial,
+        Field.SAMPLE: None if reading.serial else reading.piece,
+        Field.RESULT: reading.result,
     }
-    facts = {heading: cell for heading, cell in reading.facts.items() if heading.field != "location"}
-    locations = [cell.text for heading, cell in reading.facts.items() if heading.field == "location"]
-    texts["location"] = " ".join(filter(None, [*locations, reading.location]))
+    facts = {heading: cell for heading, cell in reading.facts.items() if heading.field != Field.LOCATION}
+    locations = [cell.text for heading, cell in reading.facts.items() if heading.field == Field.LOCATION]
+    texts[Field.LOCATION] = " ".join(filter(None, [*locations, reading.location]))
     plain = reading.cell._replace(stored=False, flaw=None)
-    cells = {name: plain._replace(text=text) for name, text in texts.items() if text} | {"value": reading.cell}
-    return {Heading(name, name, field=name): cell for name, cell in cells.items()} | facts
+    cells = {name: plain._replace(text=text) for name, text in texts.items() if text} | {Field.VALUE: reading.cell}
+    return {Heading(name.value, name.value, field=name): cell for name, cell in cells.items()} | facts
 
 
 def _parts(report: Report, readings: Sequence[Reading], rows: Rows) -> Iterator[FilePart]:
