@@ -45,8 +45,10 @@ def read(
     with refusals(as_json):
         dialect = load_toml(Profile, profile) if profile else Profile()
         dialect = dialect.model_copy(update={"encoding": encoding or dialect.encoding})
-        wanted = load_toml(Spec, spec) if spec else None
-    known, _ = spec_hints([wanted] if wanted else [])  # with no conditions to copy, each cell is listed once
+        purchase_spec = load_toml(Spec, spec) if spec else None
+    known, _ = spec_hints(
+        [purchase_spec] if purchase_spec else []
+    )  # with no conditions to copy, each cell is listed once
     try:
         found = read_records(file, file_name(None, file), dialect, known=known)
         problems = found.problems
@@ -54,7 +56,7 @@ def read(
         found = None
         problems = refusal.problems
     if draft:
-        say(draft_profile(found, problems, dialect, wanted).rstrip())
+        say(draft_profile(found, problems, dialect, purchase_spec).rstrip())
     elif as_json:
         readings = readings_table(found).to_dicts() if found else []
         parts = [entry.document() for entry in reported_parts(found, known)] if found else []
@@ -84,11 +86,11 @@ def form(
     from portal.workspace.disk.outputs import Writer
 
     with refusals():
-        wanted = load_toml(Spec, spec)
-        name = re.sub(r"[^\w-]+", "-", f"{wanted.part}-{wanted.revision}").strip("-")[:100]
+        purchase_spec = load_toml(Spec, spec)
+        name = re.sub(r"[^\w-]+", "-", f"{purchase_spec.part}-{purchase_spec.revision}").strip("-")[:100]
         target = out or Path(f"{name}-form.xlsx")
         try:
-            written = Writer(folder(ctx), force).write({target: form_workbook(wanted, rows)})
+            written = Writer(folder(ctx), force).write({target: form_workbook(purchase_spec, rows)})
         except Refused as refusal:
             if refusal.problems[0].code == OUTPUT_EXISTS.name:  # the manual gives this the status 2
                 raise typer.BadParameter(str(refusal)) from refusal

@@ -41,8 +41,9 @@ def serve(
             cause = "another program uses it" if error.errno == errno.EADDRINUSE else error.strerror
             say(f"error: Cannot listen on port {port}: {cause}. Leave out --port to take a free one.", err=True)
             raise typer.Exit(UNWRITTEN) from error
-        with progress() as report, workbench.desk.working():
-            workbench.desk.current(report)
+        with progress() as report:
+            workbench.desk.current_snapshot(report)
+        workbench.desk.clear_progress()
         print(workbench.link, flush=True)
         say("Open that link, and keep it to yourself. Ctrl-C stops the workbench.", err=True)
         if show:

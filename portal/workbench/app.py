@@ -1,8 +1,6 @@
-"""The Flask application: the guards first, then the parts."""
+"""The Flask application: its guards, blueprints and error pages."""
 
 from __future__ import annotations
-
-import threading
 
 from flask import Flask
 from werkzeug.exceptions import HTTPException
@@ -36,11 +34,11 @@ def create_app(own_desk: Desk, guard: Guard) -> Flask:
     app.extensions["desk"] = own_desk
     guard.protect(app)
     offer_to_templates()
-    for part in (pages, intake, deliveries, remounts, disposition, dock, complaints, quarter, setup):
-        app.register_blueprint(part.blueprint)
+    for module in (pages, intake, deliveries, remounts, disposition, dock, complaints, quarter, setup):
+        app.register_blueprint(module.blueprint)
     app.register_error_handler(Refused, _refused)
     app.register_error_handler(HTTPException, _failed)
-    app.teardown_request(_work_is_over)
+    app.teardown_request(_clear_progress)
     return app
 
 
@@ -54,5 +52,5 @@ def _failed(error: HTTPException) -> Response:
     return Response(page("refused", error.name, [problem]), status, mimetype="text/html")
 
 
-def _work_is_over(_: BaseException | None) -> None:
-    desk().steps.pop(threading.get_ident(), None)
+def _clear_progress(_: BaseException | None) -> None:
+    desk().clear_progress()

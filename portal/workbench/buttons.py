@@ -19,11 +19,11 @@ _FILES = {
 
 
 def button_for(action: ActionRow) -> tuple[str, str]:
-    """Its text and its address."""
+    """The button's text and URL."""
     kind = ActionKind(action["kind"])
     supplier = action["supplier"]
     if kind in _REMOUNTS:
-        return _REMOUNTS[kind], url_for("remounts.typed", key=key_of(action))
+        return _REMOUNTS[kind], url_for("remounts.typed", key=action_key(action))
     if kind in _FILES:
         text, files = _FILES[kind]
         return text, url_for("intake.drop", kind=files, supplier=supplier)
@@ -39,17 +39,17 @@ def button_for(action: ActionRow) -> tuple[str, str]:
     if action["needs_ruling"]:
         return "Answer", url_for("quarter.overview", _anchor="queue")
     if kind in (ActionKind.DECIDE, ActionKind.APPROVE):
-        return kind.capitalize(), url_for("disposition.of_action", key=key_of(action))
+        return kind.capitalize(), url_for("disposition.of_action", key=action_key(action))
     if supplier and action["serials"]:
-        return "Type the re-tests", url_for("dock.scan", todo=key_of(action))
+        return "Type the re-tests", url_for("dock.scan", todo=action_key(action))
     if action["finding"]:
         return "File a burn-in log", url_for("intake.drop", kind=FileKind.BURNIN)
     return "File the filter log", url_for("intake.drop", kind=FileKind.LOOP)
 
 
-def key_of(action: ActionRow) -> str:
-    """An action may name more serials than an address can hold."""
-    # A form that is half filled in must outlast a colleague's work on some of the same slots.
+def action_key(action: ActionRow) -> str:
+    """A short key for URLs, as an action may name more serials than a URL can hold."""
+    # These two leave out the message, which counts the plates: a form must stay valid while a colleague does some.
     if action["kind"] == ActionKind.PULL:
         return digest([action["kind"], action["supplier"], action["lots"], action["why"]])
     if action["kind"] == ActionKind.RESEAT:
@@ -57,12 +57,12 @@ def key_of(action: ActionRow) -> str:
     return digest([action["kind"], action["supplier"], action["lots"], action["message"]])
 
 
-def action_with(key: str | None) -> ActionRow | None:
-    """None once it has been done."""
+def find_action(key: str | None) -> ActionRow | None:
+    """None once the action has been done."""
     if not key:
         return None
-    return snapshot().once("actions", _actions_by_key).get(key)
+    return snapshot().cached("actions", _actions_by_key).get(key)
 
 
 def _actions_by_key() -> dict[str, ActionRow]:
-    return {key_of(action): action for action in whole_rows_of(snapshot().assessment.actions, ActionRow)}
+    return {action_key(action): action for action in whole_rows_of(snapshot().assessment.actions, ActionRow)}

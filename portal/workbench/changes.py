@@ -17,31 +17,31 @@ from portal.commands.lookup import invalid
 from portal.model.evidence import Doubt
 from portal.model.problems import Problem, Refused
 from portal.model.tables import LOT
-from portal.workbench.desk import Done, desk, snapshot
+from portal.workbench.desk import FormResult, desk, snapshot
 from portal.workbench.forms import digest, form
 from portal.workbench.layout import Link, page
 from portal.workbench.pages import site_names
-from portal.workbench.recording import change_files, require_seen, submit
+from portal.workbench.recording import change_files, require_previewed, submit
 
 MAX_LINKS = 12
 _REFUSALS = (Doubt.FILE_REFUSED, Doubt.BURNIN_REFUSED)
 
 
 def trial_of(change: FileChange, files: Collection[str] = ()) -> Trial:
-    """The last one is kept for the confirmation. Each holds a whole assessment."""
-    last: dict[str, Trial] = snapshot().once(Trial, dict)
+    """Only the latest trial is cached, for the confirmation, because each holds a whole assessment."""
+    last: dict[str, Trial] = snapshot().cached(Trial, dict)
     key = digest((change, list(files)))
     trial = last.get(key)
     if trial is None:
-        desk().report("Working out what would follow")
-        trial = try_change(snapshot().assessment, change, files, desk().report)
+        desk().report_progress("Working out what would follow")
+        trial = try_change(snapshot().assessment, change, files, desk().report_progress)
         last.clear()
         last[key] = trial
     return trial
 
 
 def lot_links(trial: Trial | None) -> list[Link]:
-    """To the scorecards of its lots, once the change has been made."""
+    """Links to the scorecards of the trial's lots, for the page after the change."""
     if trial is None:
         return []
     lots = trial.lots.drop_nulls("lot").head(MAX_LINKS).select("supplier", "lot", "verdict")
@@ -84,30 +84,30 @@ def _differences(change: FileChange) -> dict[str, list[str]]:
 
 
 def with_preview(
-    template: str, title: str, asked: Callable[[], FileChange], next_page: str, **context: Any
+    template: str, title: str, make_change: Callable[[], FileChange], next_page: str, **context: Any
 ) -> str | Response:
     """A form that shows what its change would do, and makes it once that is confirmed."""
 
-    def record() -> Done:
-        change = asked()
-        require_seen(change)
+    def record() -> FormResult:
+        change = make_change()
+        require_previewed(change)
         trial = _checked_trial(change)
-        said = change_files(change)
-        return Done(said, next_page, links=lot_links(trial))
+        message = change_files(change)
+        return FormResult(message, next_page, links=lot_links(trial))
 
     def show(errors: Sequence[Problem] = ()) -> str:
         change = FileChange()
         trial = None
         try:
             if form().is_sent:
-                wanted = asked() or invalid("Nothing was changed.")
-                trial = _checked_trial(wanted)
-                change = wanted
+                proposed = make_change() or invalid("Nothing was changed.")
+                trial = _checked_trial(proposed)
+                change = proposed
         except Refused as refusal:
             errors = list(dict.fromkeys([*errors, *refusal.problems]))
         return page(template, title, errors, **preview_context(change, trial), **context)
 
-    return submit(record, show) if form().wants_record else show()
+    return submit(record, show) if form().is_confirmed else show()
 
 
 def _checked_trial(change: FileChange) -> Trial | None:

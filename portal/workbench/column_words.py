@@ -1,4 +1,4 @@
-"""What a column can be, in words for a person. The settings files keep the short names."""
+"""The labels of the columns that a header can be mapped to. The settings files keep the short names."""
 
 from __future__ import annotations
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from flask import Blueprint, abort, url_for
 from werkzeug.wrappers import Response
@@ -24,12 +25,12 @@ from portal.model.problems import Problem, Refused
 from portal.model.rows import ActionRow, whole_rows_of
 from portal.publish.complaint import documents
 from portal.render.kit.pdf import pango_problem
-from portal.workbench.desk import Done, desk, snapshot
-from portal.workbench.equivalents import command_with, open_command, typed
+from portal.workbench.desk import FormResult, desk, snapshot
+from portal.workbench.equivalents import command_with, open_command, value_text
 from portal.workbench.forms import Form, digest, form
 from portal.workbench.layout import page
 from portal.workbench.pages import download
-from portal.workbench.recording import assessment_with_ledger, require_seen, submit
+from portal.workbench.recording import assessment_with_ledger, require_previewed, submit
 
 blueprint = Blueprint("complaints", __name__)
 
@@ -53,10 +54,16 @@ def overview() -> str:
 
 @blueprint.route("/work/complaints/new", methods=["GET", "POST"])
 def draft() -> str | Response:
-    return submit(_open, _show_draft) if form().wants_record else _show_draft()
+    return submit(_open, _show_draft) if form().is_confirmed else _show_draft()
 
 
-def _asked(sent: Form) -> tuple[str, str | None, ComplaintOptions]:
+class _Draft(NamedTuple):
+    supplier: str
+    lot: str | None
+    options: ComplaintOptions
+
+
+def _draft_of(sent: Form) -> _Draft:
     options = ComplaintOptions(
         characteristics=sent.texts("characteristic"),
         findings=sent.texts("finding"),
@@ -74,30 +81,30 @@ def _asked(sent: Form) -> tuple[str, str | None, ComplaintOptions]:
         why=sent.text("why"),
         note=sent.text("note"),
     )
-    return sent.needed("supplier"), sent.text("lot"), options
+    return _Draft(sent.required("supplier"), sent.text("lot"), options)
 
 
 def _new_lines(sent: Form) -> list[tuple[str, float]]:
     amount = sent.amount("add-amount", "Its amount")
     if amount is None:
         return [] if not sent.text("add") else invalid("Give the amount of the further line.")
-    return [(sent.needed("add", "A further line"), amount)]
+    return [(sent.required("add", "A further line"), amount)]
 
 
 def _show_draft(errors: Sequence[Problem] = ()) -> str:
     assessment = snapshot().assessment
     sent = form()
-    supplier = find_supplier(assessment, sent.needed("supplier"))
+    supplier = find_supplier(assessment, sent.required("supplier"))
     lots = assessment.lots.filter(supplier=supplier).drop_nulls("lot").sort("received", descending=True)
     specs = specs_of(assessment, supplier, lots["lot"].to_list()).values()
     context: dict[str, object] = {"drafted": None, "seen": "", "commands": []}
     if sent.is_sent or sent.text("lot") or sent.text("finding"):
         try:
-            asked = _asked(sent)
-            attachments.photos(asked[2].photos)
-            request, warnings = complaints.preview(assessment_with_ledger(), *asked)
-            context = {"drafted": Complaint(request), "warnings": warnings, "seen": digest(asked)}
-            context["commands"] = [open_command(*asked)]
+            typed_draft = _draft_of(sent)
+            attachments.photos(typed_draft.options.photos)
+            request, warnings = complaints.preview(assessment_with_ledger(), *typed_draft)
+            context = {"drafted": Complaint(request), "warnings": warnings, "seen": digest(typed_draft)}
+            context["commands"] = [open_command(*typed_draft)]
         except Refused as refusal:
             errors = list(dict.fromkeys([*errors, *refusal.problems]))
     return page(
@@ -113,14 +120,16 @@ def _show_draft(errors: Sequence[Problem] = ()) -> str:
     )
 
 
-def _open() -> Done:
-    asked = _asked(form())
-    require_seen(asked)
-    complaint, problems = complaints.open_complaint(assessment_with_ledger(), *asked, by=desk().by)
-    desk().report(_WRITING)
+def _open() -> FormResult:
+    typed_draft = _draft_of(form())
+    require_previewed(typed_draft)
+    complaint, problems = complaints.open_complaint(assessment_with_ledger(), *typed_draft, by=desk().by)
+    desk().report_progress(_WRITING)
     _, more = documents.write_first_documents(desk().root, complaint.number)
     message = f"{complaint.number} is open. Nothing was sent: download the mail draft, check it and send it."
-    return Done(message, url_for(".work", number=complaint.number), [open_command(*asked)], [*problems, *more])
+    return FormResult(
+        message, url_for(".work", number=complaint.number), [open_command(*typed_draft)], [*problems, *more]
+    )
 
 
 def _case(number: str) -> Case:
@@ -159,14 +168,14 @@ def mail(number: str) -> Response:
     return download(path.name, path) if path.is_file() else abort(404)
 
 
-def _changed(complaint: Complaint, message: str, command: str, *, create: bool = False) -> Done:
-    desk().report(_WRITING)
+def _result_with_documents(complaint: Complaint, message: str, command: str, *, create: bool = False) -> FormResult:
+    desk().report_progress(_WRITING)
     _, problems = documents.refresh_documents(desk().root, complaint.number, create=create)
-    return _done(complaint, message, command, [*complaints.balance_problems(complaint), *problems])
+    return _result(complaint, message, command, [*complaints.balance_problems(complaint), *problems])
 
 
-def _done(complaint: Complaint, message: str, command: str, problems: Sequence[Problem]) -> Done:
-    return Done(message, url_for(".work", number=complaint.number), [command], problems)
+def _result(complaint: Complaint, message: str, command: str, problems: Sequence[Problem]) -> FormResult:
+    return FormResult(message, url_for(".work", number=complaint.number), [command], problems)
 
 
 def _claim_edits(complaint: Complaint, sent: Form) -> ClaimEdits:
@@ -185,20 +194,20 @@ def _claim_edits(complaint: Complaint, sent: Form) -> ClaimEdits:
     return ClaimEdits(add=_new_lines(sent), amounts=amounts, units=units, drop=drop, without=without)
 
 
-def _amend_claim(complaint: Complaint, sent: Form) -> Done:
+def _amend_claim(complaint: Complaint, sent: Form) -> FormResult:
     edits = _claim_edits(complaint, sent) or invalid("No line was changed.")
     changed = complaints.amend(desk().root, complaint.number, on=desk().today(), edits=edits, by=desk().by)
     options = {
-        "add": [f"{what}={typed(amount)}" for what, amount in edits.add],
-        "change": [f"{line}={typed(amount)}" for line, amount in edits.amounts.items()],
+        "add": [f"{what}={value_text(amount)}" for what, amount in edits.add],
+        "change": [f"{line}={value_text(amount)}" for line, amount in edits.amounts.items()],
         "units": [f"{line}={count}" for line, count in edits.units.items()],
         "drop": edits.drop,
         "without": edits.without,
     }
-    return _changed(changed, "The claim is changed.", _command("amend", changed, options))
+    return _result_with_documents(changed, "The claim is changed.", _command("amend", changed, options))
 
 
-def _amend_terms(complaint: Complaint, sent: Form) -> Done:
+def _amend_terms(complaint: Complaint, sent: Form) -> FormResult:
     containment_due = sent.day("containment-due")
     response_due = sent.day("due")
     options = {
@@ -219,10 +228,10 @@ def _amend_terms(complaint: Complaint, sent: Form) -> Done:
         note=sent.text("note"),
         by=desk().by,
     )
-    return _changed(changed, "The terms are changed.", _command("amend", changed, options))
+    return _result_with_documents(changed, "The terms are changed.", _command("amend", changed, options))
 
 
-def _respond(complaint: Complaint, sent: Form) -> Done:
+def _respond(complaint: Complaint, sent: Form) -> FormResult:
     file = sent.file("file")
     reply = Reply(
         desk().today(),
@@ -238,41 +247,41 @@ def _respond(complaint: Complaint, sent: Form) -> Done:
     options = {name: getattr(reply, name) for name in ("received", "contained", "fixed", "objection")}
     options |= {"agreed": reply.cost_agreed, "complete": reply.complete is True, "interim": reply.complete is False}
     command = command_with("complaint", "respond", answered.number, file.name if file else None, options=options)
-    return _done(answered, "The answer is recorded.", command, problems)
+    return _result(answered, "The answer is recorded.", command, problems)
 
 
-def _reject(complaint: Complaint, sent: Form) -> Done:
-    why = sent.needed("why")
+def _reject(complaint: Complaint, sent: Form) -> FormResult:
+    why = sent.required("why")
     due = sent.day("due")
     rejected = complaints.reject(snapshot().assessment, complaint.number, why, response_due=due, by=desk().by)
     command = _command("reject", rejected, {"why": why, "due": due})
-    return _changed(rejected, "The answer is turned down. Send the new mail draft.", command, create=True)
+    return _result_with_documents(rejected, "The answer is turned down. Send the new mail draft.", command, create=True)
 
 
-def _remind(complaint: Complaint, _: Form) -> Done:
-    desk().report(_WRITING)
+def _remind(complaint: Complaint, _: Form) -> FormResult:
+    desk().report_progress(_WRITING)
     reminded, (_files, problems) = documents.write_reminder(
         desk().root, complaint.number, on=desk().today(), by=desk().by
     )
-    return _done(
+    return _result(
         reminded, "The reminder is written. Download it and send it.", _command("remind", reminded, {}), problems
     )
 
 
-def _credit(complaint: Complaint, sent: Form) -> Done:
-    sent.needed("amount")
+def _credit(complaint: Complaint, sent: Form) -> FormResult:
+    sent.required("amount")
     amount = sent.amount("amount") or 0.0
-    reference = sent.needed("reference")
+    reference = sent.required("reference")
     correct = sent.is_ticked("correct")
     booked = complaints.credit(
         desk().root, complaint.number, amount, reference, on=desk().today(), correct=correct, by=desk().by
     )
     options = {"reference": reference, "correct": correct}
-    command = command_with("complaint", "credit", booked.number, typed(amount), options=options)
-    return _changed(booked, "The credit is booked.", command)
+    command = command_with("complaint", "credit", booked.number, value_text(amount), options=options)
+    return _result_with_documents(booked, "The credit is booked.", command)
 
 
-def _close(complaint: Complaint, sent: Form) -> Done:
+def _close(complaint: Complaint, sent: Form) -> FormResult:
     outcome = sent.choice("outcome", ComplaintOutcome)
     agreed = sent.amount("agreed")
     note = sent.text("note")
@@ -280,14 +289,14 @@ def _close(complaint: Complaint, sent: Form) -> Done:
         desk().root, complaint.number, outcome, on=desk().today(), cost_agreed=agreed, note=note, by=desk().by
     )
     command = _command("close", closed, {"outcome": outcome, "agreed": agreed, "note": note})
-    return _changed(closed, f"{closed.number} is closed as {outcome}.", command)
+    return _result_with_documents(closed, f"{closed.number} is closed as {outcome}.", command)
 
 
-def _write(complaint: Complaint, sent: Form) -> Done:
+def _write(complaint: Complaint, sent: Form) -> FormResult:
     force = sent.is_ticked("force")
-    desk().report(_WRITING)
+    desk().report_progress(_WRITING)
     _, problems = documents.write_documents(desk().root, complaint.number, force=force)
-    return _done(complaint, "The documents are written.", _command("write", complaint, {"force": force}), problems)
+    return _result(complaint, "The documents are written.", _command("write", complaint, {"force": force}), problems)
 
 
 def _command(step: str, complaint: Complaint, options: Mapping[str, object]) -> str:

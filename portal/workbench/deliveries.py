@@ -1,4 +1,4 @@
-"""A delivery that is typed, where there is no ERP export."""
+"""A form for one delivery, for users who have no ERP export."""
 
 from __future__ import annotations
 
@@ -41,8 +41,8 @@ def _change() -> FileChange:
     by_file = {name: key for key, name in workspace.spec_files.items()}
     part, revision = by_file[sent.choice("spec", by_file, "Part")]
     row: dict[str, Cell] = {
-        "supplier": supplier_id(workspace, sent.needed("supplier")),
-        "lot": sent.needed("lot"),
+        "supplier": supplier_id(workspace, sent.required("supplier")),
+        "lot": sent.required("lot"),
         "part": part,
         "revision": revision,
         "quantity": sent.count("quantity") or invalid("Fill in “Quantity”."),

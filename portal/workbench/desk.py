@@ -1,4 +1,8 @@
-"""The workspace as the workbench holds it in memory: always that of the files, and nothing that they lack."""
+"""What the server keeps in memory between requests: the latest assessment, uploads, form results and progress.
+
+The files stay the truth. The workspace is assessed again whenever they have changed, and a restart loses nothing that
+was recorded.
+"""
 
 from __future__ import annotations
 
@@ -6,7 +10,7 @@ import contextlib
 import datetime as dt
 import secrets
 import threading
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
@@ -30,12 +34,11 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Done:
+class FormResult:
     """What a form did, for the page that follows it."""
 
     message: str
-    next: str
-    """The address of that page."""
+    next_url: str
     commands: Sequence[str] = ()
     problems: Sequence[Problem] = ()
     files: Sequence[Path] = ()
@@ -46,14 +49,14 @@ class Done:
 
 @dataclass(frozen=True, eq=False)
 class Snapshot:
-    """The workspace at one moment."""
+    """The assessment of the workspace at one moment, or why it was refused."""
 
     fingerprint: Fingerprint
     as_of: dt.date
     inputs_version: str
     evidence: JudgedEvidence | None
     result: Assessment | Refused
-    _made: dict[Hashable, Any] = field(default_factory=dict)
+    _cache: dict[Hashable, Any] = field(default_factory=dict)
 
     @property
     def assessment(self) -> Assessment:
@@ -64,16 +67,20 @@ class Snapshot:
 
     @property
     def version(self) -> str:
-        """What a form was shown with. The verdicts that a build records beside it change no evidence."""
-        entries = () if isinstance(self.result, Refused) else self.result.ledger.entries
-        return f"{self.inputs_version}-{sum(not isinstance(entry, VerdictLog) for entry in entries)}"
+        """Changes with the inputs and the ledger, so that an outdated form can be refused.
 
-    def once(self, key: Hashable, make: Callable[[], T]) -> T:
-        """Keeps what is made from this snapshot for as long as it is current."""
-        if key not in self._made:
-            self._made[key] = make()
-        made: T = self._made[key]
-        return made
+        Verdict logs do not count: a `portal build` adds them without changing any evidence.
+        """
+        entries = () if isinstance(self.result, Refused) else self.result.ledger.entries
+        entry_count = sum(not isinstance(entry, VerdictLog) for entry in entries)
+        return f"{self.inputs_version}-{entry_count}"
+
+    def cached(self, key: Hashable, make: Callable[[], T]) -> T:
+        """The result of `make`, which is called only the first time that this snapshot is asked for `key`."""
+        if key not in self._cache:
+            self._cache[key] = make()
+        value: T = self._cache[key]
+        return value
 
 
 class Desk:
@@ -84,14 +91,14 @@ class Desk:
         self.uploads = Uploads(staging)
         self.masthead = Masthead()
         self.supplier_name: Callable[[str], str] = str
-        """This and the masthead are the last that were known, for the pages that wait for no assessment."""
-        self.done: dict[str, Done] = {}
-        """By the form that was sent."""
-        self.writing = threading.RLock()
+        """This and the masthead are from the latest assessment, so that a page can show without waiting for one."""
+        self.form_results: dict[str, FormResult] = {}
+        """By `Form.submission_key`, so that a form that is sent twice records only once."""
+        self.write_lock = threading.RLock()
         """Held for a change, and for making a PDF. Pages and scans go on meanwhile."""
-        self.steps: dict[int, tuple[str, int, int]] = {}
-        """How far each thread that is at work has come."""
-        self._assessing = threading.Lock()
+        self.progress_by_thread: dict[int, tuple[str, int, int]] = {}
+        """The task, steps done and total steps of each busy thread."""
+        self._snapshot_lock = threading.Lock()
         self._snapshot: Snapshot | None = None
 
     def now(self) -> dt.datetime:
@@ -101,48 +108,48 @@ class Desk:
             return now
         return dt.datetime.combine(self.today(), now.timetz())
 
-    def report(self, task: str, done: int = 0, total: int = 0) -> None:
-        self.steps[threading.get_ident()] = (task, done, total)
+    def report_progress(self, task: str, done: int = 0, total: int = 0) -> None:
+        self.progress_by_thread[threading.get_ident()] = (task, done, total)
 
-    @contextlib.contextmanager
-    def working(self) -> Iterator[None]:
-        try:
-            yield
-        finally:
-            self.steps.pop(threading.get_ident(), None)
+    def clear_progress(self) -> None:
+        self.progress_by_thread.pop(threading.get_ident(), None)
 
-    def current(self, progress: Progress | None = None) -> Snapshot:
-        with self._assessing:
-            self._snapshot = self._renewed(self._snapshot, progress or self.report)
+    def current_snapshot(self, progress: Progress | None = None) -> Snapshot:
+        """Assesses the workspace again if its files or the day have changed."""
+        with self._snapshot_lock:
+            self._snapshot = self._refreshed(self._snapshot, progress or self.report_progress)
             if isinstance(self._snapshot.result, Assessment):
                 workspace = self._snapshot.result.workspace
-                self.masthead = self._snapshot.once(Masthead, lambda: Masthead.of(workspace))
+                self.masthead = self._snapshot.cached(Masthead, lambda: Masthead.of(workspace))
                 self.supplier_name = workspace.supplier_name
             return self._snapshot
 
-    def renew_in_background(self) -> None:
-        """While the person reads what was done. What goes wrong here comes up again on the next page."""
+    def refresh_in_background(self) -> None:
+        """Assesses while the user reads the result of a form. The next request reports any error."""
 
-        def renew() -> None:
-            with self.working(), contextlib.suppress(OSError):
-                self.current()
+        def refresh() -> None:
+            try:
+                with contextlib.suppress(OSError):
+                    self.current_snapshot()
+            finally:
+                self.clear_progress()
 
-        threading.Thread(target=renew, daemon=True).start()
+        threading.Thread(target=refresh, daemon=True).start()
 
-    def _renewed(self, old: Snapshot | None, progress: Progress) -> Snapshot:
+    def _refreshed(self, old: Snapshot | None, progress: Progress) -> Snapshot:
         today = self.today()
         if old and old.as_of == today:
             now = fingerprint(self.root, like=old.fingerprint)
-            # A ledger that was only locked is asked again.
+            # A refused ledger may only have been locked, so it is read again.
             is_ledger_refused = isinstance(old.result, Assessment) and old.result.ledger.is_refused
             if now == old.fingerprint and not is_ledger_refused:
                 return old
             if now.inputs == old.fingerprint.inputs and old.evidence:
-                self.report("Reading the ledger")
+                self.report_progress("Reading the ledger")
                 assessment = with_ledger(old.evidence, today)
                 assessment.reuse_studies(old.assessment)
                 return Snapshot(now, today, old.inputs_version, old.evidence, assessment)
-        self.report("Reading the workspace")
+        self.report_progress("Reading the workspace")
         now = fingerprint(self.root)
         version = secrets.token_hex(8)
         try:
@@ -150,7 +157,7 @@ class Desk:
             evidence = judge_evidence(workspace, progress)
         except Refused as refusal:
             return Snapshot(now, today, version, None, refusal)
-        self.report("Judging the lots")
+        self.report_progress("Judging the lots")
         return Snapshot(now, today, version, evidence, with_ledger(evidence, today))
 
 
@@ -159,9 +166,9 @@ def desk() -> Desk:
     return found
 
 
-def snapshot(*, renew: bool = False) -> Snapshot:
-    """One request sees one snapshot, until it has changed something itself."""
-    if renew or "snapshot" not in g:
-        g.snapshot = desk().current()
+def snapshot(*, refresh: bool = False) -> Snapshot:
+    """The same snapshot for the whole request. Pass `refresh` after changing a file or the ledger."""
+    if refresh or "snapshot" not in g:
+        g.snapshot = desk().current_snapshot()
     found: Snapshot = g.snapshot
     return found

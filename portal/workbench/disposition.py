@@ -28,13 +28,13 @@ from portal.model.material import Material, MaterialReason
 from portal.model.problems import Problem, Refused
 from portal.model.rows import ActionRow, AssessedLot, FindingRow, MaterialRow, whole_rows_of
 from portal.model.text.numbers import listed
-from portal.workbench.buttons import action_with
-from portal.workbench.desk import Done, desk, snapshot
+from portal.workbench.buttons import find_action
+from portal.workbench.desk import FormResult, desk, snapshot
 from portal.workbench.equivalents import decide_command
 from portal.workbench.forms import Form, digest, form
 from portal.workbench.layout import page
 from portal.workbench.pages import site_names
-from portal.workbench.recording import assessment_with_ledger, require_seen, submit
+from portal.workbench.recording import assessment_with_ledger, require_previewed, submit
 
 blueprint = Blueprint("disposition", __name__)
 
@@ -47,43 +47,47 @@ _ABOUT_DISPUTES = (DecisionAction.DISPUTE, *ANSWERS)
 @blueprint.get("/work/decide/<key>")
 def of_action(key: str) -> Response:
     """The form, with the units of one action chosen."""
-    action = action_with(key)
+    action = find_action(key)
     if action is None:
         return redirect(url_for("pages.front"), 303)
-    supplier, lot = action["supplier"], action["lot"]
+    supplier = action["supplier"]
+    lot = action["lot"]
     if action["kind"] == ActionKind.APPROVE:
         return redirect(url_for(".decide", supplier=supplier, lot=lot, action="approve"), 303)
-    own = snapshot().assessment.material.filter(supplier=supplier, lot=lot)
-    named = own.filter(pl.col("serial").is_in(action["serials"]) if action["serials"] else pl.col("serial").is_null())
-    if change := next(iter(named["change"].drop_nulls()), None):
+    lot_units = snapshot().assessment.material.filter(supplier=supplier, lot=lot)
+    unnamed = lot_units.filter(pl.col("serial").is_null())
+    action_units = unnamed
+    if action["serials"]:
+        action_units = lot_units.filter(pl.col("serial").is_in(action["serials"]))
+    if change := next(iter(action_units["change"].drop_nulls()), None):
         return redirect(url_for(".decide", change=change, action="release"), 303)
     if action["finding"]:
         return redirect(url_for(".decide", supplier=supplier, lot=lot, finding=action["finding"]), 303)
-    has_unnamed = own.filter(pl.col("serial").is_null(), pl.col("reason").is_in(named["reason"].implode())).height
-    is_whole_lot = named["units"].sum() == own["units"].sum() or has_unnamed
-    if has_unnamed and set(named["reason"]) == {MaterialReason.NO_RECORD}:
+    has_unnamed = not set(unnamed["reason"]).isdisjoint(action_units["reason"])
+    is_whole_lot = action_units["units"].sum() == lot_units["units"].sum() or has_unnamed
+    if has_unnamed and set(action_units["reason"]) == {MaterialReason.NO_RECORD}:
         # Units with no record have no serials to tick. A certificate for the lot covers just them.
         return redirect(url_for(".decide", supplier=supplier, lot=lot, units="lot", action="certify"), 303)
     if is_whole_lot:
         return redirect(url_for(".decide", supplier=supplier, lot=lot, units="lot"), 303)
-    if named.height > MAX_TICKS:
-        return redirect(url_for(".decide", supplier=supplier, lot=lot, units=named["reason"][0]), 303)
+    if action_units.height > MAX_TICKS:
+        return redirect(url_for(".decide", supplier=supplier, lot=lot, units=action_units["reason"][0]), 303)
     return redirect(url_for(".decide", supplier=supplier, lot=lot, todo=key), 303)
 
 
 @blueprint.route("/work/decide", methods=["GET", "POST"])
 def decide() -> str | Response:
-    return submit(_record, _show) if form().wants_record else _show()
+    return submit(_record, _show) if form().is_confirmed else _show()
 
 
-def _record() -> Done:
+def _record() -> FormResult:
     assessment = assessment_with_ledger()
     proposals = _proposals(assessment, form())
-    require_seen(proposals)
+    require_previewed(proposals)
     made = decisions.decide(assessment, *proposals)
     names = site_names()
     lots = dict.fromkeys((decision.supplier, decision.lot) for decision in made if decision.lot)
-    return Done(
+    return FormResult(
         f"Recorded {listed([decision.number for decision in made], 8)}.",
         url_for("pages.done"),
         commands=[*map(decide_command, proposals)],
@@ -93,7 +97,7 @@ def _record() -> Done:
 
 
 def _preview(assessment: Assessment, proposals: Sequence[Proposal]) -> Preview:
-    return snapshot().once(digest(proposals), lambda: decisions.preview(assessment, *proposals))
+    return snapshot().cached(digest(proposals), lambda: decisions.preview(assessment, *proposals))
 
 
 def _proposals(assessment: Assessment, sent: Form) -> list[Proposal]:
@@ -102,7 +106,7 @@ def _proposals(assessment: Assessment, sent: Form) -> list[Proposal]:
         action,
         sent.text("supplier") or "",
         sent.text("lot"),
-        why=sent.needed("why"),
+        why=sent.required("why"),
         by=desk().by,
         note=sent.text("note"),
         finding=sent.text("finding"),
@@ -126,7 +130,7 @@ def _proposals(assessment: Assessment, sent: Form) -> list[Proposal]:
 
 
 def _with_units(assessment: Assessment, proposal: Proposal, sent: Form) -> list[Proposal]:
-    """No tick must never come to mean the whole lot."""
+    """An empty selection is refused: it must never be taken for the whole lot."""
     if proposal.supplier and not proposal.lot:
         return [proposal]
     serials = list(dict.fromkeys([*sent.texts("ticked"), *serials_in(assessment, sent.text("serial") or "")]))
@@ -167,11 +171,11 @@ def _choices(assessment: Assessment, sent: Form) -> dict[str, object]:
     lot = None
     finding = None
     if sent.text("supplier"):
-        supplier = find_supplier(assessment, sent.needed("supplier"))
+        supplier = find_supplier(assessment, sent.required("supplier"))
         if sent.text("lot"):
-            lot = find_lot(assessment, supplier, sent.needed("lot"))
+            lot = find_lot(assessment, supplier, sent.required("lot"))
         if sent.text("finding"):
-            finding = find_finding(assessment, supplier, sent.needed("finding"))
+            finding = find_finding(assessment, supplier, sent.required("finding"))
     specs = specs_of(assessment, supplier, [lot]) if supplier and lot else assessment.workspace.specs
     lots = assessment.lots.drop_nulls(["supplier", "lot"])
     suppliers = lots["supplier"].unique().sort().to_list()
@@ -215,7 +219,7 @@ def _unit_choices(assessment: Assessment, supplier: str | None, lot: str | None,
     if lot:
         units = assessment.material.filter(supplier=supplier, lot=lot)
     held = units.filter(material=Material.QUARANTINE).group_by("reason", maintain_order=True).agg(pl.col("units").sum())
-    todo = action_with(sent.text("todo"))
+    todo = find_action(sent.text("todo"))
     ticked = set(todo["serials"] if todo else sent.texts("ticked"))
     # Ticked units come first, so that none is cut off the list.
     order = (~pl.col("serial").is_in(list(ticked)), pl.col("material") != Material.QUARANTINE)

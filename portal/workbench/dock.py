@@ -1,4 +1,4 @@
-"""The dock: may this plate be built? And its re-tests, typed against a serial that the portal knows."""
+"""The dock: scan a serial to see whether the plate may be built, and type its re-tests."""
 
 from __future__ import annotations
 
@@ -19,8 +19,8 @@ from portal.model.rows import ActionRow, CheckRow, MaterialRow, rows_of, whole_r
 from portal.model.statuses import Status
 from portal.model.text.shell import command
 from portal.verdict.wording import describe_check
-from portal.workbench.buttons import action_with
-from portal.workbench.desk import Done, desk, snapshot
+from portal.workbench.buttons import find_action
+from portal.workbench.desk import FormResult, desk, snapshot
 from portal.workbench.forms import Form, form
 from portal.workbench.layout import page
 from portal.workbench.pages import site_names
@@ -42,7 +42,7 @@ def scan() -> str:
         failures=_failures,
         is_usable=bool(serial) and bool((units["material"] == Material.USABLE).all()),
         actions=whole_rows_of(actions_about(assessment.actions, units), ActionRow) if serial else [],
-        todo=action_with(form().text("todo")),
+        todo=find_action(form().text("todo")),
         paths=site_names(),
         commands=[command("status", serial)] if serial else [],
     )
@@ -69,7 +69,7 @@ def retest() -> str | Response:
 
 def _unit() -> MaterialRow:
     sent = form()
-    serial = sent.needed("serial", "Serial")
+    serial = sent.required("serial", "Serial")
     units = status_of(snapshot().assessment.material, [serial], sent.text("supplier"), sent.text("lot"))
     known = units.drop_nulls(["supplier", "lot"])
     if known.is_empty():
@@ -98,7 +98,7 @@ def _cell(sent: Form, test: Test, quantity: Quantity) -> Cell:
     return sent.number(name, label) if quantity.unit else sent.text(name)
 
 
-def _record() -> Done:
+def _record() -> FormResult:
     sent = form()
     unit = _unit()
     settings = snapshot().assessment.workspace.settings
@@ -114,7 +114,7 @@ def _record() -> Done:
     folder = folder_for(desk().root, FileKind.INCOMING, unit["supplier"])
     name = free_name(desk().root, folder, f"retest-{now.date()}-{unit['serial']}.xlsx")
     change_files(FileChange(made={name: content}))
-    return Done(
+    return FormResult(
         f"The re-test is filed as {name}.",
         url_for(".scan", serial=unit["serial"], todo=sent.text("todo")),
         problems=[problem for problem in snapshot().assessment.problem_list if problem.file == name],

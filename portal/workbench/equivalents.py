@@ -11,18 +11,18 @@ from portal.model.text.shell import command
 
 
 def command_with(*words: str | None, options: Mapping[str, object]) -> str:
-    """An option that is True is a flag, a list repeats its option, and an upload goes by its name."""
+    """An option that is True is a flag, a list repeats its option, and an upload is given by its file name."""
     parts = [word for word in words if word]
     for name, given in options.items():
         for value in given if isinstance(given, list | tuple) else [given]:
             if value is True:
                 parts.append(f"--{name}")
             elif value is not None and value is not False:
-                parts += [f"--{name}", value.name if isinstance(value, Path) else typed(value)]
+                parts += [f"--{name}", value.name if isinstance(value, Path) else value_text(value)]
     return command(*parts)
 
 
-def typed(value: object) -> str:
+def value_text(value: object) -> str:
     return repr(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
@@ -33,7 +33,7 @@ def decide_command(proposal: Proposal) -> str:
     return command_with("decide", proposal.supplier, proposal.lot, options=options)
 
 
-def open_command(supplier: str, lot: str | None, asked: ComplaintOptions) -> str:
+def open_command(supplier: str, lot: str | None, request: ComplaintOptions) -> str:
     renamed = {
         "characteristics": "characteristic",
         "findings": "finding",
@@ -42,6 +42,6 @@ def open_command(supplier: str, lot: str | None, asked: ComplaintOptions) -> str
         "photos": "photo",
         "response_due": "due",
     }
-    options = {renamed.get(name, name.replace("_", "-")): value for name, value in vars(asked).items()}
-    options["add"] = [f"{what}={typed(amount)}" for what, amount in asked.add]
+    options = {renamed.get(name, name.replace("_", "-")): value for name, value in vars(request).items()}
+    options["add"] = [f"{what}={value_text(amount)}" for what, amount in request.add]
     return command_with("complaint", "open", supplier, lot, options=options)

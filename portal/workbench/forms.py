@@ -60,7 +60,7 @@ LABELS = {
     "when": "Mounted at",
     "why": "Reason",
 }
-_KEPT = "kept-"
+_KEPT = "kept-"  # the prefix of a field that holds the key of an earlier upload
 _QUOTATION_OR_OPTION = re.compile(
     r"""
     `[^`]*`                                     # a command
@@ -76,13 +76,14 @@ class Form:
         self.values = values
         self.is_sent = is_sent
         self.id = secrets.token_hex(8)
-        """For the next time that it is shown."""
+        """A new one for each rendering, so that two forms with the same values are two submissions."""
 
-    def of(self, step: str) -> Form:
+    def for_step(self, step: str) -> Form:
         """On a page with several forms, only the one that was sent shows what was typed."""
         return self if self.values.get("step") == step else Form(MultiDict(), is_sent=False)
 
-    def shown(self, name: str, default: object = None) -> str:
+    def display_value(self, name: str, default: object = None) -> str:
+        """What was typed. `default` applies only until the form has been sent."""
         return self.values.get(name, "" if default is None or self.is_sent else str(default))
 
     def is_ticked(self, name: str, value: str = "yes", default: bool = False) -> bool:
@@ -94,7 +95,7 @@ class Form:
     def texts(self, name: str) -> list[str]:
         return [text for text in self.values.getlist(name) if text]
 
-    def needed(self, name: str, label: str | None = None) -> str:
+    def required(self, name: str, label: str | None = None) -> str:
         return self.text(name) or invalid(f"Fill in “{label or _label(name)}”.")
 
     def choice(self, name: str, choices: Iterable[Word], label: str | None = None) -> Word:
@@ -110,22 +111,22 @@ class Form:
             day = dt.date.min
         return day if 1970 <= day.year < 3000 else self._unreadable(name, label, "2026-10-31")
 
-    def moment(self, name: str) -> dt.datetime:
+    def date_time(self, name: str) -> dt.datetime:
         try:
-            return dt.datetime.strptime(self.needed(name), "%Y-%m-%dT%H:%M")
+            return dt.datetime.strptime(self.required(name), "%Y-%m-%dT%H:%M")
         except ValueError:
             self._unreadable(name, None, "2026-10-31T14:30")
 
-    def count(self, name: str, label: str | None = None, least: int = 1) -> int | None:
-        if (text := self._figures(name)) is None:
+    def count(self, name: str, label: str | None = None, minimum: int = 1) -> int | None:
+        if (text := self._number_text(name)) is None:
             return None
-        if not re.fullmatch(r"\d{1,9}", text, re.ASCII) or int(text) < least:
+        if not re.fullmatch(r"\d{1,9}", text, re.ASCII) or int(text) < minimum:
             self._unreadable(name, label, "40")
         return int(text)
 
     def amount(self, name: str, label: str | None = None) -> float | None:
         """At most two decimals, so that 1.200 is never taken for a little over one."""
-        if (text := self._figures(name)) is None:
+        if (text := self._number_text(name)) is None:
             return None
         if not re.fullmatch(r"\d+([.,]\d\d?)?", text, re.ASCII):
             self._unreadable(name, label, "1200.50, with no currency and no thousands separator")
@@ -133,7 +134,7 @@ class Form:
 
     def number(self, name: str, label: str | None = None) -> float | None:
         """A comma is a decimal mark, except where it may stand between thousands."""
-        if (text := self._figures(name)) is None:
+        if (text := self._number_text(name)) is None:
             return None
         is_number = re.fullmatch(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?", text, re.ASCII)
         may_be_thousands = re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", text)
@@ -141,7 +142,7 @@ class Form:
             self._unreadable(name, label, "1250, 12.5 or 3e-8, with no unit")
         return float(text.replace(",", "."))
 
-    def _figures(self, name: str) -> str | None:
+    def _number_text(self, name: str) -> str | None:
         text = self.text(name)
         return text and unicodedata.normalize("NFKC", text).replace("−", "-")
 
@@ -152,10 +153,10 @@ class Form:
         return [desk().uploads.path(key) for key in self.values.getlist(_KEPT + name)]
 
     def file(self, name: str) -> Path | None:
-        """One that was chosen anew takes the place of the one that was kept."""
+        """The latest upload: a new choice replaces an earlier one."""
         return next(reversed(self.files(name)), None)
 
-    def kept(self, name: str) -> list[tuple[str, str]]:
+    def pending_uploads(self, name: str) -> list[tuple[str, str]]:
         """The key and name of each upload that still waits."""
         uploads = desk().uploads
         return [(key, uploads.path(key).name) for key in self.values.getlist(_KEPT + name) if uploads.has(key)]
@@ -168,11 +169,11 @@ class Form:
         return {name for name in self.values if self.text(name)}
 
     @property
-    def wants_record(self) -> bool:
+    def is_confirmed(self) -> bool:
         return self.is_sent and self.values.get("do") == "record"
 
     @property
-    def identity(self) -> str:
+    def submission_key(self) -> str:
         """The same when a form is sent a second time, also with its files."""
         names = [(name, upload.filename) for name, upload in request.files.items(multi=True)]
         sent = (request.path, sorted(request.form.items(multi=True)), names)
@@ -188,7 +189,7 @@ def _label(name: str) -> str:
 
 
 def form() -> Form:
-    """The address gives a form its first values. What is uploaded is put aside at once, so that no error loses it."""
+    """The form of this request. On GET the query prefills it. Uploads are saved at once, so no error loses them."""
     if "form" not in g:
         is_sent = request.method == "POST"
         values: MultiDict[str, str] = MultiDict(request.form if is_sent else request.args)

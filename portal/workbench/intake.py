@@ -29,10 +29,10 @@ from portal.model.text.shell import command
 from portal.read.codes import DATE_AMBIGUOUS, DECIMAL_AMBIGUOUS, ENCODING_WRONG
 from portal.workbench.changes import lot_links, preview_context, trial_of
 from portal.workbench.column_words import column_choices
-from portal.workbench.desk import Done, desk, snapshot
+from portal.workbench.desk import FormResult, desk, snapshot
 from portal.workbench.forms import Form, form
 from portal.workbench.layout import page
-from portal.workbench.recording import change_files, require_seen, submit
+from portal.workbench.recording import change_files, require_previewed, submit
 from portal.workspace.codes import LOT_ABSENT
 
 blueprint = Blueprint("intake", __name__)
@@ -78,7 +78,7 @@ def review() -> str | Response:
         return redirect(url_for("setup.text", name=name), 303)
     if not sent.is_sent and name and name not in intake.filed_files(snapshot().assessment.workspace):
         return redirect(url_for(".drop", _anchor="settle"), 303)
-    return submit(_record, _show) if sent.wants_record else _show()
+    return submit(_record, _show) if sent.is_confirmed else _show()
 
 
 def _batch(sent: Form) -> Batch:
@@ -87,24 +87,24 @@ def _batch(sent: Form) -> Batch:
         return intake.filed_batch(desk().root, workspace, name)
     paths = sent.files("file") or invalid("Choose a file, or drop it on the page.")
     kind = sent.choice("kind", FileKind, "What is it?")
-    supplier = supplier_id(workspace, sent.needed("supplier")) if kind.is_by_supplier else None
+    supplier = supplier_id(workspace, sent.required("supplier")) if kind.is_by_supplier else None
     return intake.new_batch(desk().root, kind, paths, supplier, sent.text("run"))
 
 
-def _typed_under(sent: Form, prefix: str) -> dict[str, str]:
-    """By the rest of the field's name, which is quoted."""
+def _fields_with_prefix(sent: Form, prefix: str) -> dict[str, str]:
+    """The filled fields, by the rest of their names. That rest is still URL-quoted."""
     named = (name for name in sent.values if name.startswith(prefix))
     return {name.removeprefix(prefix): text for name in named if (text := sent.text(name))}
 
 
 def _by_header(sent: Form, prefix: str) -> dict[str, str]:
-    return {unquote(header): text for header, text in _typed_under(sent, prefix).items()}
+    return {unquote(header): text for header, text in _fields_with_prefix(sent, prefix).items()}
 
 
 def _mapping_choices(sent: Form, kind: FileKind) -> MappingChoices:
     meanings = _by_header(sent, "meaning:")
     if sent.text("other-header"):
-        meanings[sent.needed("other-header")] = sent.needed("other-meaning", "That header is")
+        meanings[sent.required("other-header")] = sent.required("other-meaning", "That header is")
     options: dict[str, object] = {key: sent.text(key) for key in _TEXT_OPTIONS}
     if kind is FileKind.BURNIN:
         options |= {key: sent.number(key) for key in _RUN_NUMBERS}
@@ -112,7 +112,7 @@ def _mapping_choices(sent: Form, kind: FileKind) -> MappingChoices:
     else:
         options["retests"] = sent.text("retests")
     parts = {}
-    for key, part in _typed_under(sent, "part:").items():
+    for key, part in _fields_with_prefix(sent, "part:").items():
         supplier, _, number = key.partition(":")
         parts[unquote(supplier), unquote(number)] = part
     return MappingChoices(
@@ -128,18 +128,18 @@ def _mapping_choices(sent: Form, kind: FileKind) -> MappingChoices:
     )
 
 
-def _record() -> Done:
+def _record() -> FormResult:
     workspace = snapshot().assessment.workspace
     batch = _batch(form())
     change = intake.change_for(workspace, batch, _mapping_choices(form(), batch.kind), desk().today())
-    require_seen(change)
+    require_previewed(change)
     intake.refuse_copies(workspace, batch)
     if not change:
         invalid("Nothing would change. Say what a column is, or tick what is no evidence.")
     trial = trial_of(change, batch.files)
-    said = change_files(change)
+    message = change_files(change)
     next_page = url_for(".drop", kind=batch.kind, supplier=batch.supplier)
-    return Done(said, next_page, [command("assess")], links=lot_links(trial))
+    return FormResult(message, next_page, [command("assess")], links=lot_links(trial))
 
 
 def _show(errors: Sequence[Problem] = ()) -> str:
@@ -174,11 +174,11 @@ def _show(errors: Sequence[Problem] = ()) -> str:
         parts=sorted({part for part, _ in workspace.specs}),
         commands=_reading_commands(batch),
         **preview_context(change, trial),
-        **_reading(batch, dialect, mapping, after, trial),
+        **_reading_context(batch, dialect, mapping, after, trial),
     )
 
 
-def _reading(
+def _reading_context(
     batch: Batch, dialect: Dialect, mapping: MappingChoices, after: Assessment, trial: Trial | None
 ) -> dict[str, object]:
     """How the files are read, and what to ask about them. A question that was answered stays, to be corrected."""
@@ -193,14 +193,14 @@ def _reading(
     vendors = [*mapping.suppliers, *(name for view in views for name in view.unknown_suppliers)]
     parts = [*mapping.parts, *(pair for view in views for pair in view.unknown_parts)]
     parts += intake.other_part_numbers(workspace, batch)
-    asked = {
+    is_open = {
         "encoding": ENCODING_WRONG.name in codes,
         "decimal": DECIMAL_AMBIGUOUS.name in codes,
         "date_order": DATE_AMBIGUOUS.name in codes,
         "retests": Doubt.ORDER_UNKNOWN in holds["kind"],
         "lot": LOT_ABSENT.name in codes,
     }
-    questions = {name for name, is_open in asked.items() if is_open or form().text(name)}
+    questions = {name for name in is_open if is_open[name] or form().text(name)}
     garbled = [batch.files[problem.file or ""] for problem in own_problems if problem.code == ENCODING_WRONG.name]
     first = next(iter(batch.files.values()))
     gpus = after.gpus.filter(run=PurePosixPath(batch.folder).name)

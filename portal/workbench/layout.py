@@ -42,8 +42,8 @@ _PARTS = {
 
 
 @dataclass(frozen=True)
-class Additions:
-    """`workbench` in the site's templates. A build, a pack and a PDF have none."""
+class PageControls:
+    """The bar and buttons that the site's templates add as `workbench`. A build, a pack and a PDF have none."""
 
     tools: Sequence[Link] = ()
     """What can be done with the page that is shown."""
@@ -70,21 +70,21 @@ class Additions:
         return Markup(' <a class="button do screen-only" href="{}">{}</a>').format(address, text)
 
 
-_additions: ContextVar[Additions] = ContextVar("additions")
+_controls: ContextVar[PageControls] = ContextVar("controls")
 
 
 def offer_to_templates() -> None:
-    environment().globals["workbench"] = LocalProxy(_additions)  # false wherever none is set
+    environment().globals["workbench"] = LocalProxy(_controls)  # false wherever none is set
     environment().globals |= {"FileKind": FileKind, "RowState": RowState}
 
 
 @contextlib.contextmanager
-def adding(additions: Additions) -> Iterator[None]:
-    token = _additions.set(additions)
+def with_controls(controls: PageControls) -> Iterator[None]:
+    token = _controls.set(controls)
     try:
         yield
     finally:
-        _additions.reset(token)
+        _controls.reset(token)
 
 
 def _fragment(template: str, **context: Any) -> Markup:
@@ -92,17 +92,17 @@ def _fragment(template: str, **context: Any) -> Markup:
 
 
 def page(template: str, title: str, errors: Sequence[Problem] = (), **context: Any) -> str:
-    key = request.args.get("done", "")
-    done = desk().done.get(key)
-    if done and "snapshot" not in g:
-        after_this_request(_renewing)
-    shared = {
+    form_result_key = request.args.get("done", "")
+    form_result = desk().form_results.get(form_result_key)
+    if form_result and "snapshot" not in g:
+        after_this_request(_refresh_when_sent)
+    shared: dict[str, Any] = {
         "page": Page(desk().masthead, request.path.lstrip("/"), f"Error: {title}" if errors else title),
         "title": title,
-        "form": LocalProxy(form),  # a page with no form leaves the request unread: that may be what was refused
+        "form": LocalProxy(form),  # lazy: the page that refuses a request must not read that request
         "errors": errors,
-        "done": done,
-        "done_key": key,
+        "form_result": form_result,
+        "form_result_key": form_result_key,
         "version": g.snapshot.version if "snapshot" in g else "",
         "here": request.path,
         "labels": LABELS,
@@ -110,19 +110,21 @@ def page(template: str, title: str, errors: Sequence[Problem] = (), **context: A
         "column_word": column_word,
         "max_bytes": FILE_BYTES.maximum,
     }
-    words = (url_for, describe, money, explained, headline, problem_groups, options_as_labels, short_place)
-    with adding(Additions()):
-        return render(f"workbench/{template}.html.j2", **shared, **{word.__name__: word for word in words}, **context)
+    functions = (url_for, describe, money, explained, headline, problem_groups, options_as_labels, short_place)
+    shared |= {function.__name__: function for function in functions}
+    with with_controls(PageControls()):
+        return render(f"workbench/{template}.html.j2", **shared, **context)
 
 
 def short_place(problem: Problem) -> str:
     """An upload goes by its own name, and a file of the workspace by its path there."""
     file = problem.file
     if file and Path(file).is_absolute():
-        file = file_name(desk().root, Path(file)) if Path(file).is_relative_to(desk().root) else Path(file).name
+        path = Path(file)
+        file = file_name(desk().root, path) if path.is_relative_to(desk().root) else path.name
     return replace(problem, file=file).place
 
 
-def _renewing(response: Response) -> Response:
-    response.call_on_close(desk().renew_in_background)
+def _refresh_when_sent(response: Response) -> Response:
+    response.call_on_close(desk().refresh_in_background)
     return response

@@ -20,12 +20,12 @@ from portal.render.kit.html import templates_folder
 from portal.render.kit.names import FRONT, Names
 from portal.render.kit.pdf import pango_problem
 from portal.workbench.desk import desk, snapshot
-from portal.workbench.layout import Additions, Link, adding, page
+from portal.workbench.layout import Link, PageControls, page, with_controls
 
 blueprint = Blueprint("pages", __name__)
 
-# Python asks the registry on Windows, which may call a script plain text.
-_SHOWN_AS = {
+# Not from `mimetypes`: on Windows it asks the registry, which may say that a script is plain text.
+_INLINE_TYPES = {
     ".html": "text/html",
     ".js": "text/javascript",
     ".css": "text/css",
@@ -35,6 +35,7 @@ _SHOWN_AS = {
     ".jpg": "image/jpeg",
     ".jpeg": "image/jpeg",
 }
+_DOWNLOAD_TYPES = {".jpg": "image/jpeg", ".pdf": "application/pdf"}
 
 
 @blueprint.get("/")
@@ -50,7 +51,7 @@ def front() -> Response:
 def asset(name: str) -> Response:
     own = {path.name: path for path in (templates_folder() / "workbench").glob("workbench.*")}
     content = own[name].read_bytes() if name in own else site_assets(desk().masthead).get(f"assets/{name}")
-    response = shown(name, content or abort(404))
+    response = inline_response(name, content or abort(404))
     response.cache_control.no_cache = True
     response.add_etag()
     return response.make_conditional(request)
@@ -63,46 +64,45 @@ def document() -> Response:
 
 @blueprint.get("/<path:path>")
 def site_file(path: str) -> Response:
-    site = snapshot().once(Site, lambda: Site(snapshot().assessment, Audience(pdfs=pango_problem() is None)))
+    site = snapshot().cached(Site, lambda: Site(snapshot().assessment, Audience(pdfs=pango_problem() is None)))
     for pattern, section in SECTIONS:
         if re.match(pattern, path):
-            desk().report("Preparing the page")
-            jobs = snapshot().once(section, partial(by_path, section(site)))
+            desk().report_progress("Preparing the page")
+            jobs = snapshot().cached(section, partial(jobs_by_path, section(site)))
             if path in jobs:
-                return made(path, jobs[path], Additions(_tools(path)))
+                return job_response(path, jobs[path], PageControls(_tools(path)))
     raise NotFound
 
 
-def by_path(jobs: Iterable[Job]) -> dict[str, Job]:
+def jobs_by_path(jobs: Iterable[Job]) -> dict[str, Job]:
     return {path: job for job in jobs for path in job.makers}
 
 
-def made(path: str, job: Job, additions: Additions) -> Response:
-    """Only what the portal renders as text is shown. All else, and so every file that somebody sent, is a download."""
+def job_response(path: str, job: Job, controls: PageControls) -> Response:
+    """Only text that the portal renders is shown inline. All else is a download, so no uploaded file can run."""
     if path.endswith((".html", ".js")):
-        with adding(additions):
+        with with_controls(controls):
             content = job.makers[path](job.view)
     else:
-        desk().report(f"Making {PurePosixPath(path).name}")
-        with desk().writing:
+        desk().report_progress(f"Making {PurePosixPath(path).name}")
+        with desk().write_lock:
             content = job.makers[path](job.view)
-    return shown(path, content) if isinstance(content, str) else download(path, content)
+    return inline_response(path, content) if isinstance(content, str) else download(path, content)
 
 
-def shown(path: str, content: str | bytes) -> Response:
-    return Response(content, mimetype=_SHOWN_AS.get(PurePosixPath(path).suffix, "text/plain"))
+def inline_response(path: str, content: str | bytes) -> Response:
+    return Response(content, mimetype=_INLINE_TYPES.get(PurePosixPath(path).suffix, "text/plain"))
 
 
 def download(path: str, content: bytes | Path) -> Response:
     source = content if isinstance(content, Path) else io.BytesIO(content)
     name = PurePosixPath(path)
-    is_photo = name.suffix == ".jpg"
-    kind = "image/jpeg" if is_photo else "application/pdf" if name.suffix == ".pdf" else "application/octet-stream"
-    return send_file(source, kind, as_attachment=True, download_name=name.name)
+    mimetype = _DOWNLOAD_TYPES.get(name.suffix, "application/octet-stream")
+    return send_file(source, mimetype, as_attachment=True, download_name=name.name)
 
 
 def site_names() -> Names:
-    return snapshot().once(Names, lambda: Names.of(snapshot().assessment))
+    return snapshot().cached(Names, lambda: Names.of(snapshot().assessment))
 
 
 def _tools(path: str) -> list[Link]:
@@ -129,12 +129,12 @@ def _tools(path: str) -> list[Link]:
 @blueprint.get("/work/done")
 def done() -> str:
     """It needs no new assessment, so that a decision shows at once."""
-    return page("done", "Recorded" if request.args.get("done") in desk().done else "This has changed meanwhile")
+    return page("done", "Recorded" if request.args.get("done") in desk().form_results else "This has changed meanwhile")
 
 
 @blueprint.get("/work/done/<key>/<int:number>")
 def written_file(key: str, number: int) -> Response:
-    files = desk().done[key].files if key in desk().done else ()
+    files = desk().form_results[key].files if key in desk().form_results else ()
     if number >= len(files) or not files[number].is_file():
         abort(404)
     return download(files[number].name, files[number])
@@ -142,5 +142,7 @@ def written_file(key: str, number: int) -> Response:
 
 @blueprint.get("/work/progress")
 def progress() -> Response:
-    task, done, total = next(reversed(list(desk().steps.values())), (None, 0, 0))
+    """Of the thread that began last."""
+    reports = list(desk().progress_by_thread.values())
+    task, done, total = reports[-1] if reports else (None, 0, 0)
     return jsonify(task=task, done=done, total=total)

@@ -28,11 +28,11 @@ from portal.render.kit.names import FRONT, Names, safe_name
 from portal.render.kit.pdf import pango_problem
 from portal.render.review.report import review_html, review_view
 from portal.score.period import Period, containing, parse_period
-from portal.workbench.desk import Done, desk, snapshot
+from portal.workbench.desk import FormResult, desk, snapshot
 from portal.workbench.equivalents import command_with, decide_command
 from portal.workbench.forms import Form, form
-from portal.workbench.layout import Additions, adding, page
-from portal.workbench.pages import by_path, download, made, shown, site_names
+from portal.workbench.layout import PageControls, page, with_controls
+from portal.workbench.pages import download, inline_response, job_response, jobs_by_path, site_names
 from portal.workbench.recording import assessment_with_ledger, submit
 
 blueprint = Blueprint("quarter", __name__)
@@ -50,7 +50,7 @@ def overview() -> str | Response:
     if not form().is_sent:
         return _show()
     steps = {"dispute": _answer_dispute, "failure": _settle_failure, "form": _record_form, "review": _write_review}
-    step = steps.get(form().needed("step").partition("-")[0]) or abort(400)
+    step = steps.get(form().required("step").partition("-")[0]) or abort(400)
     return submit(lambda: step(form()), _show)
 
 
@@ -78,55 +78,59 @@ def _show(errors: Sequence[Problem] = ()) -> str:
     )
 
 
-def _here() -> str:
+def _overview_url() -> str:
     return url_for(".overview", period=_period().name)
 
 
-def _decided(proposals: Sequence[Proposal]) -> Done:
+def _record_decisions(proposals: Sequence[Proposal]) -> FormResult:
     recorded = decisions.decide(assessment_with_ledger(), *proposals)
     message = f"Recorded {listed([decision.number for decision in recorded])}."
-    return Done(message, _here(), [*map(decide_command, proposals)])
+    return FormResult(message, _overview_url(), [*map(decide_command, proposals)])
 
 
-def _answer_dispute(sent: Form) -> Done:
+def _answer_dispute(sent: Form) -> FormResult:
     ledger = assessment_with_ledger().ledger
     waiting = {dispute.number: dispute for dispute in waiting_disputes(ledger)}
-    dispute = waiting.get(sent.needed("dispute")) or invalid("That dispute has been answered meanwhile.")
-    return _decided(answers_to(ledger, dispute, sent.choice("action", ANSWERS), sent.needed("why"), desk().by))
+    dispute = waiting.get(sent.required("dispute")) or invalid("That dispute has been answered meanwhile.")
+    return _record_decisions(
+        answers_to(ledger, dispute, sent.choice("action", ANSWERS), sent.required("why"), desk().by)
+    )
 
 
-def _settle_failure(sent: Form) -> Done:
-    ruling = Proposal(sent.choice("action", ANSWERS), sent.needed("supplier"), sent.needed("lot"), sent.needed("why"))
+def _settle_failure(sent: Form) -> FormResult:
+    ruling = Proposal(
+        sent.choice("action", ANSWERS), sent.required("supplier"), sent.required("lot"), sent.required("why")
+    )
     named = replace(ruling, by=desk().by, serials=sent.texts("serial"), in_service=True, found=sent.day("found"))
-    return _decided([named])
+    return _record_decisions([named])
 
 
-def _record_form(sent: Form) -> Done:
+def _record_form(sent: Form) -> FormResult:
     file = sent.file("file") or invalid("Choose the dispute form that the supplier sent back.")
-    asked = Proposal(DecisionAction.DISPUTE, sent.needed("supplier"), by=desk().by)
-    recorded, problems = record_dispute_form(assessment_with_ledger(), file, asked)
-    command = command_with("decide", asked.supplier, options={"form": file})
-    return Done(f"Recorded {counted(len(recorded), 'dispute')}.", _here(), [command], problems)
+    proposal = Proposal(DecisionAction.DISPUTE, sent.required("supplier"), by=desk().by)
+    recorded, problems = record_dispute_form(assessment_with_ledger(), file, proposal)
+    command = command_with("decide", proposal.supplier, options={"form": file})
+    return FormResult(f"Recorded {counted(len(recorded), 'dispute')}.", _overview_url(), [command], problems)
 
 
 @blueprint.get("/review.html")
 def review() -> str:
     period = _period()
-    desk().report("Preparing the review")
-    with adding(Additions([("Back to the quarter", _here())])):
+    desk().report_progress("Preparing the review")
+    with with_controls(PageControls([("Back to the quarter", _overview_url())])):
         return review_html(review_view(snapshot().assessment, period))
 
 
-def _write_review(sent: Form) -> Done:
+def _write_review(sent: Form) -> FormResult:
     period = _period()
     close = sent.is_ticked("close")
     force = sent.is_ticked("force")
     out = desk().root / "reviews" / f"{period.name.replace('..', '-to-')}.xlsx"
-    desk().report("Writing the review")
+    desk().report_progress("Writing the review")
     written = write_review(snapshot().assessment, period, out, close=close, by=desk().by, force=force)
     command = command_with("review", options={"period": period.name, "close": close, "force": force})
     message = f"{period.title} is closed." if close else f"The review of {period.phrase} is written."
-    return Done(message, _here(), [command], written.problems, written.files)
+    return FormResult(message, _overview_url(), [command], written.problems, written.files)
 
 
 @dataclass(frozen=True)
@@ -141,20 +145,20 @@ class _PackPreview:
 def _pack_preview(supplier: str, period: Period) -> _PackPreview:
     def make() -> _PackPreview:
         assessment = assessment_with_ledger()
-        desk().report("Drafting the pack")
+        desk().report_progress("Drafting the pack")
         draft = draft_pack(assessment, supplier, period)
         files, jobs = pack_jobs(draft.cut, replace(draft.audience, pdfs=pango_problem() is None), period)
         files |= draft.evidence
-        paths = by_path(jobs)
+        paths = jobs_by_path(jobs)
         entry, changes, _ = draft.issue_after(assessment.ledger, {*files, *paths})
         return _PackPreview(draft, entry.issue, changes, files, paths)
 
-    return snapshot().once((Draft, supplier, period), make)
+    return snapshot().cached((Draft, supplier, period), make)
 
 
 @blueprint.route("/work/pack", methods=["GET", "POST"])
 def pack() -> str | Response:
-    supplier = find_supplier(snapshot().assessment, form().needed("supplier"))
+    supplier = find_supplier(snapshot().assessment, form().required("supplier"))
     period = _period()
 
     def show(errors: Sequence[Problem] = ()) -> str:
@@ -172,14 +176,14 @@ def pack() -> str | Response:
             commands=[_publish_command(supplier, period, _pack_name(supplier, preview.issue))],
         )
 
-    def issue() -> Done:
+    def issue() -> FormResult:
         assessment = assessment_with_ledger()
         name = _pack_name(supplier, 1 + sum(earlier.supplier == supplier for earlier in assessment.ledger.packs))
         manifest, out, problems = publish(
-            assessment, supplier, desk().root / name, period=period, by=desk().by, progress=desk().report
+            assessment, supplier, desk().root / name, period=period, by=desk().by, progress=desk().report_progress
         )
         message = f"Pack {manifest.issue} for {supplier} is issued. Download it and send it."
-        return Done(message, _here(), [_publish_command(supplier, period, name)], problems, [out])
+        return FormResult(message, _overview_url(), [_publish_command(supplier, period, name)], problems, [out])
 
     return submit(issue, show) if form().is_sent else show()
 
@@ -194,7 +198,7 @@ def _publish_command(supplier: str, period: Period, name: str) -> str:
 
 @blueprint.get("/work/pack/<key>/<period>/<path:path>")
 def pack_file(key: str, period: str, path: str) -> Response:
-    """One file of a pack that is not issued yet. Its evidence is what somebody sent, so that is a download."""
+    """One file of a pack that is not issued yet. Its evidence files are uploads, so they are never shown inline."""
     assessment = snapshot().assessment
     known = {
         *assessment.lots["supplier"].drop_nulls(),
@@ -204,11 +208,13 @@ def pack_file(key: str, period: str, path: str) -> Response:
     supplier = next((name for name in known if name and safe_name(name) == key), None) or abort(404)
     preview = _pack_preview(supplier, parse_period(period))
     back = [("Back to issuing it", url_for(".pack", supplier=supplier, period=period))]
-    additions = Additions(back, "This is the supplier's copy. It is not issued yet.", has_buttons=False)
+    controls = PageControls(back, "This is the supplier's copy. It is not issued yet.", has_buttons=False)
     if path == FRONT:
-        with adding(additions):
-            return shown(path, preview.draft.issue_after(assessment.ledger, {*preview.files, *preview.jobs})[2])
+        with with_controls(controls):
+            return inline_response(
+                path, preview.draft.issue_after(assessment.ledger, {*preview.files, *preview.jobs})[2]
+            )
     if path in preview.jobs:
-        return made(path, preview.jobs[path], additions)
+        return job_response(path, preview.jobs[path], controls)
     content = preview.files.get(path) or abort(404)
-    return shown(path, content) if path.startswith("assets/") else download(path, content)
+    return inline_response(path, content) if path.startswith("assets/") else download(path, content)

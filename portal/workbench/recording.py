@@ -1,4 +1,4 @@
-"""The one way in which a form changes anything: once, and only on the evidence that it was shown with."""
+"""Every form records through `submit`, which ignores a second submission and refuses an outdated page."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from portal.ledger.codes import REQUEST_INVALID
 from portal.ledger.state import read_ledger
 from portal.model.problems import Problem, Refused
 from portal.model.text.numbers import listed
-from portal.workbench.desk import Done, desk, snapshot
+from portal.workbench.desk import FormResult, desk, snapshot
 from portal.workbench.forms import digest, form
 from portal.workspace.disk.outputs import write_failure
 
@@ -29,34 +29,35 @@ _CHANGED = REQUEST_INVALID(
 )
 
 
-def submit(act: Callable[[], Done], show: Show) -> Response:
+def submit(act: Callable[[], FormResult], show: Show) -> Response:
     """`act` raises Refused only if it has changed nothing."""
     sent = form()
-    desk().report("Recording")
-    with desk().writing:
-        done = desk().done.get(sent.identity)
-        if done is None:
-            if sent.text("evidence") != snapshot(renew=True).version:
+    desk().report_progress("Recording")
+    with desk().write_lock:
+        result = desk().form_results.get(sent.submission_key)
+        if result is None:
+            if sent.text("evidence") != snapshot(refresh=True).version:
                 return Response(show([_CHANGED]), 409, mimetype="text/html")
             try:
-                done = desk().done[sent.identity] = act()
+                result = act()
             except Refused as refusal:
                 return Response(show(refusal.problems), 422, mimetype="text/html")
             except OSError as error:
                 return Response(show([write_failure(error.filename or "", error)]), 422, mimetype="text/html")
+            desk().form_results[sent.submission_key] = result
     desk().uploads.discard(sent.upload_keys())
-    joint = "&" if "?" in done.next else "?"
-    return redirect(done.next + joint + urlencode({"done": sent.identity}), 303)
+    separator = "&" if "?" in result.next_url else "?"
+    return redirect(result.next_url + separator + urlencode({"done": sent.submission_key}), 303)
 
 
-def require_seen(what: object) -> None:
+def require_previewed(what: object) -> None:
     """A form with a preview records only what that preview showed."""
     if form().text("seen") != digest(what):
         invalid("Nothing was recorded yet, as the form was changed after its preview. Check the new one, and confirm.")
 
 
 def assessment_with_ledger() -> Assessment:
-    """An assessment goes on without a ledger that it cannot read. What adds to the ledger must not."""
+    """Raises Refused if the ledger cannot be read. An assessment tolerates that, but a form that records cannot."""
     assessment = snapshot().assessment
     if assessment.ledger.is_refused:
         read_ledger(desk().root)
@@ -64,17 +65,17 @@ def assessment_with_ledger() -> Assessment:
 
 
 def change_files(change: FileChange) -> str:
-    """Says what was done. Verdicts are recorded before and after, so that no failure is freed unnoticed."""
+    """Returns a message for the user. Verdicts are recorded before and after, so that no failure is freed unnoticed."""
     _record_verdicts()
     apply_change(desk().root, change)
-    snapshot(renew=True)
+    snapshot(refresh=True)
     _record_verdicts()
-    said = [f"Moved {name} to {new_name}." for name, new_name in change.moves.items()]
+    sentences = [f"Moved {name} to {new_name}." for name, new_name in change.moves.items()]
     if change.texts:
-        said.insert(0, f"Saved {listed(list(change.texts))}.")
+        sentences.insert(0, f"Saved {listed(list(change.texts))}.")
     if filed := [*change.new, *change.made]:
-        said.insert(0, f"Filed {listed(filed, 2)}.")
-    return " ".join(said) or "Nothing was changed."
+        sentences.insert(0, f"Filed {listed(filed, 2)}.")
+    return " ".join(sentences) or "Nothing was changed."
 
 
 def _record_verdicts() -> None:

@@ -1,4 +1,4 @@
-"""The swaps or reseats of one action, typed where there is no new inventory to drop."""
+"""A form for the swaps or reseats of one action, for users who have no new inventory file."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from portal.model.actions import ActionKind
 from portal.model.config.dialect import Dialect
 from portal.model.file_kinds import FileKind
 from portal.model.rows import ActionPlace
-from portal.workbench.buttons import action_with
+from portal.workbench.buttons import find_action
 from portal.workbench.changes import with_preview
 from portal.workbench.desk import desk, snapshot
 from portal.workbench.forms import digest, form
@@ -25,9 +25,9 @@ blueprint = Blueprint("remounts", __name__)
 
 @blueprint.route("/work/remount/<key>", methods=["GET", "POST"])
 def typed(key: str) -> str | Response:
-    action = action_with(key)
+    action = find_action(key)
     if action is None:
-        return redirect(url_for("pages.done", done=form().identity), 303)
+        return redirect(url_for("pages.done", done=form().submission_key), 303)
     places = {f"plate:{digest(place)}": place for place in action["places"] if place["host"] and place["slot"]}
     is_swap = action["kind"] == ActionKind.PULL
     title = "Plates that were swapped" if is_swap else "Plates that were reseated"
@@ -40,12 +40,12 @@ def _change(places: dict[str, ActionPlace], is_swap: bool) -> FileChange:
     assessment = snapshot().assessment
     plates: dict[Slot, str | None] = {}
     for field, place in places.items():
-        typed = sent.text(field)
-        if typed and place["host"] and place["slot"]:
-            plates[place["host"], place["slot"]] = typed if is_swap else None
+        entered = sent.text(field)
+        if entered and place["host"] and place["slot"]:
+            plates[place["host"], place["slot"]] = entered if is_swap else None
     if not plates:
         invalid("Scan the new plate of each slot that is done." if is_swap else "Tick each slot that is done.")
-    when = sent.moment("when").replace(tzinfo=desk().now().tzinfo)
+    when = sent.date_time("when").replace(tzinfo=desk().now().tzinfo)
     rows = remount_rows(assessment, plates, when, sent.text("tim_lot"))
     content = workbook_of(rows, assessment.workspace.settings.files.get("inventory", Dialect()), desk().today())
     return FileChange(made={free_name(desk().root, FileKind.INVENTORY, f"typed-{when.date()}.xlsx"): content})

@@ -19,8 +19,8 @@ from portal.model.config.spec import Spec
 from portal.model.problems import Problem, Refused
 from portal.model.text.shell import command
 from portal.workbench.changes import with_preview
-from portal.workbench.desk import Done, desk, snapshot
-from portal.workbench.equivalents import typed
+from portal.workbench.desk import FormResult, desk, snapshot
+from portal.workbench.equivalents import value_text
 from portal.workbench.forms import Form, form
 from portal.workbench.layout import page
 from portal.workbench.pages import site_names
@@ -58,23 +58,23 @@ def _show(errors: Sequence[Problem] = ()) -> str:
     )
 
 
-def _start() -> Done:
+def _start() -> FormResult:
     start_workspace(desk().root)
-    return Done("The workspace is started, with a starter spec.", url_for(".overview"), [command("init")])
+    return FormResult("The workspace is started, with a starter spec.", url_for(".overview"), [command("init")])
 
 
-def _saved(edits: Sequence[Edit]) -> Done:
-    return Done(change_files(FileChange(texts=edited_texts(desk().root, edits))), url_for(".overview"))
+def _saved(edits: Sequence[Edit]) -> FormResult:
+    return FormResult(change_files(FileChange(texts=edited_texts(desk().root, edits))), url_for(".overview"))
 
 
-def _save_buyer() -> Done:
+def _save_buyer() -> FormResult:
     edits = [Edit("portal.toml", (key,), form().text(key)) for key in ("buyer", "timezone")]
     return _saved(edits)
 
 
-def _save_supplier() -> Done:
+def _save_supplier() -> FormResult:
     sent = form()
-    name = profile_name(supplier_id(snapshot().assessment.workspace, sent.needed("supplier", "Short name")))
+    name = profile_name(supplier_id(snapshot().assessment.workspace, sent.required("supplier", "Short name")))
     edits = [Edit(name, (key,), sent.text(key)) for key in ("name", "email") if sent.text(key)]
     if sent.text("id"):
         edits.append(Edit(name, ("ids",), sent.text("id"), append=True))
@@ -97,34 +97,36 @@ def text() -> str | Response:
     root = desk().root
     sent = form()
     is_new = not sent.text("name")
-    name = "" if is_new else pick(sent.needed("name"), _toml_files(), "a file of settings")
+    name = "" if is_new else pick(sent.required("name"), _toml_files(), "a file of settings")
 
-    def asked() -> FileChange:
+    def make_change() -> FileChange:
         target = name
         if is_new:
-            stem = sent.needed("file-name", "File name").removesuffix(".toml")
+            stem = sent.required("file-name", "File name").removesuffix(".toml")
             target = free_name(root, "specs", f"{stem}.toml")
-        return FileChange(texts=changed_texts(root, {target: sent.needed("text") + "\n"}))
+        return FileChange(texts=changed_texts(root, {target: sent.required("text") + "\n"}))
 
     present = starter_spec("cold-plate") if is_new else text_of(root, name)
-    return with_preview("text", name or "A new spec", asked, url_for(".overview"), name=name, present=present)
+    return with_preview("text", name or "A new spec", make_change, url_for(".overview"), name=name, present=present)
 
 
 @blueprint.route("/work/spec", methods=["GET", "POST"])
 def spec() -> str | Response:
     workspace = snapshot().assessment.workspace
     by_file = {name: workspace.specs[key] for key, name in workspace.spec_files.items()}
-    name = pick(form().needed("name"), by_file, "a spec that the portal can read")
+    name = pick(form().required("name"), by_file, "a spec that the portal can read")
     written = tomllib.loads(text_of(desk().root, name))["characteristics"]
-    asked = partial(_spec_change, name, by_file[name], written)
-    context = {"name": name, "spec": by_file[name], "written": written, "typed": typed}
-    return with_preview("spec", name, asked, url_for(".overview"), **context)
+    make_change = partial(_spec_change, name, by_file[name], written)
+    context = {"name": name, "spec": by_file[name], "written": written, "value_text": value_text}
+    return with_preview("spec", name, make_change, url_for(".overview"), **context)
 
 
 def _spec_change(name: str, present: Spec, written: dict[str, Any]) -> FileChange:
     sent = form()
     edits = [
-        Edit(name, (key,), sent.needed(key)) for key in ("part", "revision") if sent.text(key) != getattr(present, key)
+        Edit(name, (key,), sent.required(key))
+        for key in ("part", "revision")
+        if sent.text(key) != getattr(present, key)
     ]
     edits.append(Edit(name, ("title",), sent.text("title")))
     if sent.is_ticked("illustrative") != present.illustrative:
@@ -147,12 +149,12 @@ def _spec_change(name: str, present: Spec, written: dict[str, Any]) -> FileChang
 
 def _limits(sent: Form, name: str, characteristic: str, row: str, present: dict[str, Any]) -> Iterator[Edit]:
     """A key that keeps its value keeps its spelling too, such as 1e-6."""
-    wanted: dict[str, object] = {"unit": sent.needed(f"unit:{row}", f"Unit of {characteristic}")}
+    new_values: dict[str, object] = {"unit": sent.required(f"unit:{row}", f"Unit of {characteristic}")}
     for key in ("min", "max"):
         limit = sent.number(f"{key}:{row}", f"{key} of {characteristic}")
-        wanted[key] = int(limit) if limit is not None and limit.is_integer() and abs(limit) < 1e9 else limit
+        new_values[key] = int(limit) if limit is not None and limit.is_integer() and abs(limit) < 1e9 else limit
     if sent.is_ticked(f"critical:{row}") != present.get("critical", False):
-        wanted["critical"] = sent.is_ticked(f"critical:{row}") or None
-    for key, value in wanted.items():
+        new_values["critical"] = sent.is_ticked(f"critical:{row}") or None
+    for key, value in new_values.items():
         if value != present.get(key):
             yield Edit(name, ("characteristics", characteristic, key), value)
