@@ -13,6 +13,7 @@ import polars as pl
 
 from portal.model.config.spec import Condition
 from portal.model.statuses import Status
+from portal.workspace.records.time_order import LATEST_POSSIBLE_TIME
 
 # Two tests are at the same test point if their conditions differ by no more than this share.
 SAME_POINT_TOLERANCE = 0.1
@@ -25,8 +26,8 @@ class Moment:
     """All that a record says about when it was made."""
 
     tested_at: dt.datetime | None
-    whole_day: bool
-    """It has a date and no time of day."""
+    latest_possible_time: dt.datetime | None
+    """The same as `tested_at`, unless that is a date with no time of day."""
     in_future: bool
     """Its date has not come yet, so the date cannot show that it is a retest."""
     stated_attempt: int | None
@@ -55,11 +56,9 @@ class Moment:
         return _is_named_after(self.member or self.file, other.member or other.file)
 
     def _is_dated_after(self, other: Moment) -> bool:
-        if self.tested_at is None or other.tested_at is None:
+        if self.tested_at is None or other.latest_possible_time is None:
             return False
-        if other.whole_day:
-            return self.tested_at >= other.tested_at + dt.timedelta(hours=23)  # the shortest day of the year
-        return self.tested_at > other.tested_at
+        return self.tested_at > other.latest_possible_time
 
     def _is_numbered_after(self, other: Moment) -> bool:
         if self.stated_attempt is None or other.stated_attempt is None:
@@ -68,6 +67,7 @@ class Moment:
 
 
 def moments_of(records: pl.DataFrame) -> list[Moment]:
+    records = records.with_columns(latest_possible_time=LATEST_POSSIBLE_TIME)
     columns = [field.name for field in fields(Moment)]
     return [Moment(*values) for values in records.select(columns).iter_rows()]
 

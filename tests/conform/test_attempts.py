@@ -103,3 +103,25 @@ def test_a_scrapped_plate_that_is_mounted_counts_as_shipped(tmp_path):
     doc = document(one_lot(tmp_path, records, spec=SPEC, more=inventory))
     assert doc["lots"][0]["verdict"] == "reject"
     assert "scrap-mounted" in codes(doc["problems"])
+
+
+@pytest.mark.parametrize(
+    ("day", "time", "is_later"),
+    [
+        ("2026-08-01", "2026-08-01 22:30", False),
+        ("2026-08-01", "2026-08-02", True),
+        ("2026-03-29", "2026-03-30", True),  # 23 hours apart, as the clocks go forward
+    ],
+)
+def test_a_date_with_no_time_orders_a_retest_and_a_scrapping_alike(tmp_path, day, time, is_later):
+    records = f"""
+        serial,lot,gap (um),tested_at,shipped
+        RETESTED,L1,30,{day},yes
+        RETESTED,L1,10,{time},yes
+        SCRAPPED,L1,10,{day},yes
+        SCRAPPED,L1,10,{time},no
+    """
+    doc = document(one_lot(tmp_path, records, spec=SPEC, more={"portal.toml": 'timezone = "Europe/Berlin"'}))
+    retested, scrapped = sorted(doc["units"], key=lambda unit: unit["serial"])
+    assert retested["status"] == ("pass" if is_later else "incomplete")
+    assert scrapped["shipped"] == (not is_later)

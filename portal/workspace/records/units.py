@@ -8,6 +8,7 @@ from polars import col
 from portal.model.frames import compact, is_repeated, with_looked_up
 from portal.model.statuses import RecordSource
 from portal.model.tables import GENEALOGY, LOT, UNIT
+from portal.workspace.records.time_order import LATEST_POSSIBLE_TIME
 
 
 def recorded_units(records: pl.DataFrame) -> pl.DataFrame:
@@ -57,10 +58,7 @@ def _shipped(records: pl.DataFrame) -> pl.DataFrame:
     If its records disagree and have no order, it counts as shipped, so that it is judged.
     """
     stating = records.drop_nulls(["serial", "shipped"])
-    latest_possible_time = col("tested_at") + pl.when("whole_day").then(pl.duration(hours=22)).otherwise(
-        pl.duration(hours=0)
-    )
-    by_time = latest_possible_time < col("tested_at").max().over(UNIT)
+    by_time = col("tested_at").max().over(UNIT) > LATEST_POSSIBLE_TIME
     by_number = col("stated_attempt") < col("stated_attempt").max().over(*UNIT, "file")
     by_row = col("in_order") & col("tested_at").is_null() & (col("record") < col("record").max().over(*UNIT, "file"))
     has_later_record = (by_time | by_number | by_row).fill_null(False)
