@@ -6,7 +6,7 @@ from enum import StrEnum
 
 
 class FileKind(StrEnum):
-    """What a file is. The value is its folder."""
+    """What a data file is. The value is its folder."""
 
     RECORDS = "records"
     RECEIPTS = "receipts"
@@ -20,3 +20,14 @@ class FileKind(StrEnum):
     @property
     def is_by_supplier(self) -> bool:
         return self in (FileKind.RECORDS, FileKind.INCOMING, FileKind.DEFECTS)
+
+
+class ConfigKind(StrEnum):
+    """What a TOML file that the buyer wrote is."""
+
+    SETTINGS = "settings"
+    SPEC = "spec"
+    PROFILE = "profile"
+
+
+SourceKind = FileKind | ConfigKind  # any input of a workspace: the `kind` of FILES

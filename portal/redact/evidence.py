@@ -17,6 +17,7 @@ from portal.model import tables
 from portal.model.config.dialect import Dialect
 from portal.model.config.settings import Profile
 from portal.model.config.spec import Spec
+from portal.model.file_kinds import FileKind
 from portal.model.problems import Problem
 from portal.model.statuses import RecordSource
 from portal.model.text.name_keys import header_key
@@ -114,20 +115,21 @@ class _Gatherer:
         self.evidence.files[f"suppliers/{self.evidence.folder}.toml"] = _toml(dialect)
 
     def add_own_files(self, read: Callable[[str, str], bytes]) -> None:
-        is_table = col("kind").is_in(["records", "defects"]) & (col("sha256") != "") & col("file").is_in(self._tables())
+        is_from_supplier = col("kind").is_in([FileKind.RECORDS, FileKind.DEFECTS])
+        is_table = is_from_supplier & (col("sha256") != "") & col("file").is_in(self._tables())
         own = self.workspace.files.filter(is_table, supplier=self.redactor.supplier).sort("file")
         contents = {name: read(name, digest) for name, digest in own.select("file", "sha256").iter_rows()}
         reasons_to_withhold = FileCheck(self.redactor, self.profile).reasons_to_withhold(contents)
         for name, content in contents.items():
-            kind, _, *parts = name.split("/")
-            shown = [kind, self.evidence.folder, *map(self.redactor.text, parts)]
+            folder, _, *parts = name.split("/")
+            shown = [folder, self.evidence.folder, *map(self.redactor.text, parts)]
             if name not in reasons_to_withhold:
                 path = self.evidence.free_path(shown)
                 self.evidence.files[path] = content
                 self.evidence.renamed[name] = path
                 continue
             message = f"The file {reasons_to_withhold[name]}, so it is left out of the pack."
-            table = self._own_rows_of(name, kind)
+            table = self._own_rows_of(name, FileKind(folder))
             if table.rows.height:
                 shown[-1] = f"{PurePosixPath(shown[-1]).stem}-own-rows.xlsx"
                 path = self._add_workbook(shown, table)
@@ -154,11 +156,11 @@ class _Gatherer:
         faulty = {problem.file for problem in workspace.problems if problem.file and problem.code not in harmless}
         return [*faulty, *(file for frame in frames for file in frame["file"].unique())]
 
-    def _own_rows_of(self, name: str, kind: str) -> Rewritten:
+    def _own_rows_of(self, name: str, kind: FileKind) -> Rewritten:
         # The profile may say which sheet to read.
         wanted = self.profile.sheet or (kind.capitalize(),)
         sheet = wanted if isinstance(wanted, str) else wanted[0]
-        if kind == "defects":
+        if kind == FileKind.DEFECTS:
             defects = self.redactor.own(self.workspace.defects).filter(file=name)
             return plain_rows(sheet, defects.select(*_DEFECT_COLUMNS, *tables.ROW))
         return self._record_rows(sheet, self.records.filter(file=name), self.profile)

@@ -18,6 +18,7 @@ from polars import col
 
 from portal.assessment import Assessment
 from portal.model.config.settings import Profile
+from portal.model.file_kinds import ConfigKind, FileKind
 from portal.model.tables import GENEALOGY
 from portal.model.text.names import NameFinder, candidates, short_forms, visible
 
@@ -139,7 +140,8 @@ class Redactor:
         workspace = self.assessment.workspace
         if workspace.root and len(workspace.root.resolve().parts) > 2:
             yield Name(Kind.WORKSPACE, str(workspace.root.resolve()))
-        is_shown = (col("kind") == "spec") | ((col("kind") == "records") & (col("supplier") == self.supplier))
+        is_own_records = (col("kind") == FileKind.RECORDS) & (col("supplier") == self.supplier)
+        is_shown = (col("kind") == ConfigKind.SPEC) | is_own_records
         yield from _names(Kind.FILE, workspace.files.filter(~is_shown), ["file"])
         for run in workspace.runs:
             yield from (Name(Kind.FILE, workspace.name_of(path)) for path in run.files)

@@ -8,6 +8,7 @@ from pathlib import Path
 from portal.model.config.base import M, load_toml
 from portal.model.config.settings import Profile, Settings
 from portal.model.config.spec import Spec
+from portal.model.file_kinds import ConfigKind
 from portal.model.problems import Refused
 from portal.workspace import codes
 from portal.workspace.contents import Specs, file_name
@@ -26,7 +27,7 @@ def load_settings(root: Path) -> Settings:
 def load_specs(intake: Intake, root: Path) -> tuple[Specs, dict[tuple[str, str], str]]:
     specs: Specs = {}
     files: dict[tuple[str, str], str] = {}
-    for path, spec in _load_folder(intake, root / "specs", Spec, "spec"):
+    for path, spec in _load_folder(intake, root / "specs", Spec, ConfigKind.SPEC):
         key = (spec.part, spec.revision)
         name = file_name(root, path)
         if key not in files:
@@ -40,12 +41,13 @@ def load_specs(intake: Intake, root: Path) -> tuple[Specs, dict[tuple[str, str],
 
 
 def load_profiles(intake: Intake, root: Path) -> dict[str, Profile]:
-    return {path.stem: profile for path, profile in _load_folder(intake, root / "suppliers", Profile, "profile")}
+    loaded = _load_folder(intake, root / "suppliers", Profile, ConfigKind.PROFILE)
+    return {path.stem: profile for path, profile in loaded}
 
 
-def _load_folder(intake: Intake, folder: Path, model: type[M], kind: str) -> Iterator[tuple[Path, M]]:
+def _load_folder(intake: Intake, folder: Path, model: type[M], kind: ConfigKind) -> Iterator[tuple[Path, M]]:
     for path in entries(folder):
-        supplier = path.stem if kind == "profile" else None
+        supplier = path.stem if kind == ConfigKind.PROFILE else None
         if path.suffix.lower() == ".toml" and (source := intake.take(path, kind, supplier)):
             try:
                 yield path, load_toml(model, path, source.name)

@@ -14,6 +14,7 @@ import polars as pl
 
 from portal.model import tables
 from portal.model.config.dialect import Dialect
+from portal.model.file_kinds import FileKind, SourceKind
 from portal.model.problems import Code, Problem, Refused, Severity
 from portal.model.text.numbers import counted, listed
 from portal.read.codes import FILE_SKIPPED
@@ -29,27 +30,27 @@ if TYPE_CHECKING:
     from portal.read.known_columns import Column
 
 SUPERSEDED = "superseded"
-_RECORD_KINDS = ("records", "incoming")
+_RECORD_KINDS = (FileKind.RECORDS, FileKind.INCOMING)
 
 
-def _is_attachment(path: Path, kind: str) -> bool:
-    """Whether a file is skipped as a picture or a document.
-
-    Among records only pictures are skipped, because a document may be a misnamed table, or may report a failure.
-    """
+def _is_picture(path: Path) -> bool:
     with contextlib.suppress(OSError), path.open("rb") as file:
-        if is_media(file.read(SIGNATURE_BYTES)):
-            return True
-    return kind not in _RECORD_KINDS and (has_document_name(path.name) or path.suffix.lower() == ".pdf")
+        return is_media(file.read(SIGNATURE_BYTES))
+    return False
+
+
+def _is_attachment(path: Path) -> bool:
+    """Whether a file is a picture or a document."""
+    return _is_picture(path) or has_document_name(path.name) or path.suffix.lower() == ".pdf"
 
 
 @dataclass(frozen=True)
 class Source:
-    """One input file. `name` is relative to the workspace, and `kind` is usually its top folder."""
+    """One input file. `name` is relative to the workspace."""
 
     path: Path
     name: str
-    kind: str
+    kind: SourceKind
     supplier: str | None
     sha256: str
     superseded: bool
@@ -65,7 +66,7 @@ class Intake:
     problems: list[Problem] = field(default_factory=list)
     _first_copy: dict[tuple[Any, ...], str] = field(default_factory=dict)
 
-    def take(self, path: Path, kind: str, supplier: str | None = None) -> Source | None:
+    def take(self, path: Path, kind: SourceKind, supplier: str | None = None) -> Source | None:
         """None for a file that cannot be opened, is too large, or is a copy of one already taken."""
         name = file_name(self.root, path)
         superseded = self.root is not None and SUPERSEDED in name.lower().split("/")[1:-1]
@@ -92,16 +93,18 @@ class Intake:
         self.sources.append(Source(path, name, kind, supplier, sha256, superseded))
         return self.sources[-1]
 
-    def tables_in(self, folder: Path, kind: str, supplier: str | None = None) -> list[Source]:
+    def tables_in(self, folder: Path, kind: FileKind, supplier: str | None = None) -> list[Source]:
+        # Among records only pictures are skipped, because a document may be a misnamed table, or may report a failure.
+        is_skipped = _is_picture if kind in _RECORD_KINDS else _is_attachment
         found = []
         for path in files_under(folder):
-            if _is_attachment(path, kind):
+            if is_skipped(path):
                 self.problems.append(FILE_SKIPPED(NOT_A_TABLE, file=file_name(self.root, path), supplier=supplier))
             elif source := self.take(path, kind, supplier):
                 found.append(source)
         return found
 
-    def by_supplier(self, kind: str, id_of: Callable[[str], str]) -> list[Source]:
+    def by_supplier(self, kind: FileKind, id_of: Callable[[str], str]) -> list[Source]:
         """The tables under <kind>/<supplier>/. `id_of` turns a folder's name into a supplier's id."""
         if self.root is None:
             return []
@@ -109,7 +112,7 @@ class Intake:
         for path in entries(self.root / kind):
             if path.is_dir():
                 found += self.tables_in(path, kind, id_of(path.name))
-            elif _is_attachment(path, "any"):
+            elif _is_attachment(path):
                 self.problems.append(FILE_SKIPPED(NOT_A_TABLE, file=file_name(self.root, path)))
             else:
                 message = f"It is unclear which supplier this file belongs to. Move it to {kind}/<supplier>/."
@@ -152,7 +155,7 @@ class Intake:
                 frames.append(result["rows"])
         return pl.concat(frames, how="diagonal_relaxed")
 
-    def refused(self, *kinds: str) -> list[Source]:
+    def refused(self, *kinds: SourceKind) -> list[Source]:
         """The files of these kinds that have an error, in the whole file or in some rows."""
         names = {problem.file for problem in self.problems if problem.is_error}
         return [source for source in self.sources if source.kind in kinds and source.name in names]

@@ -13,6 +13,7 @@ from portal.model.config.dialect import Dialect
 from portal.model.config.settings import Profile
 from portal.model.config.spec import Spec
 from portal.model.evidence import unclear_table
+from portal.model.file_kinds import ConfigKind, FileKind
 from portal.model.problems import Severity
 from portal.model.progress import Progress, silent
 from portal.model.tables import LOT
@@ -55,17 +56,18 @@ def load_workspace(
     settings = load_settings(root)
     intake = Intake(root, Cache(root / ".cache" / "files" if cache else None))
     if (root / "portal.toml").exists():
-        intake.take(root / "portal.toml", "settings")
+        intake.take(root / "portal.toml", ConfigKind.SETTINGS)
     specs, spec_files = load_specs(intake, root)
     profiles = load_profiles(intake, root)
     suppliers = Suppliers(intake, profiles, (path.name for path in entries(root / "records") if path.is_dir()))
-    sources = intake.by_supplier("records", suppliers.id_of) + intake.by_supplier("incoming", suppliers.id_of)
+    sources = intake.by_supplier(FileKind.RECORDS, suppliers.id_of)
+    sources += intake.by_supplier(FileKind.INCOMING, suppliers.id_of)
 
     no_profile = Profile()
     of_retests = settings.files.get("incoming", Dialect())
 
     def dialect_of(source: Source) -> Dialect:
-        if source.kind == "incoming":
+        if source.kind == FileKind.INCOMING:
             return of_retests
         return profiles.get(source.supplier or "", no_profile)
 
@@ -84,14 +86,15 @@ def load_workspace(
     delivered = delivered_lots(intake, receipts, records, readings, specs, as_of)
 
     known_lots = pl.concat([delivered, early_lots])
-    inventory_files = intake.tables_in(root / "inventory", "inventory")
-    loop_files = intake.tables_in(root / "loop", "loop")
-    field_files = intake.tables_in(root / "field", "field")
+    inventory_files = intake.tables_in(root / FileKind.INVENTORY, FileKind.INVENTORY)
+    loop_files = intake.tables_in(root / FileKind.LOOP, FileKind.LOOP)
+    field_files = intake.tables_in(root / FileKind.FIELD, FileKind.FIELD)
     inventory = load_inventory(intake, inventory_files, settings, suppliers, units, known_lots)
     inventory = ownership.with_misfiled_unlinked(inventory, "plate_lot", "plate_serial")
     failures = load_field_failures(intake, field_files, settings, suppliers, units, known_lots, inventory)
     failures = ownership.with_misfiled_unlinked(failures)
-    defects = load_defects(intake, intake.by_supplier("defects", suppliers.id_of), dialect_of, settings.timezone)
+    defect_files = intake.by_supplier(FileKind.DEFECTS, suppliers.id_of)
+    defects = load_defects(intake, defect_files, dialect_of, settings.timezone)
     own_defects = ownership.own_defects(defects)
     intake.problems += ownership.problems()
     unclear = [
@@ -138,7 +141,7 @@ def loose_records(
     """A workspace of only these record files, all judged by one spec."""
     intake = Intake(None)
     files = files_in(paths)
-    sources = [source for path in files if (source := intake.take(path, "records"))]
+    sources = [source for path in files if (source := intake.take(path, FileKind.RECORDS))]
     records, readings, parts = load_records(intake, sources, lambda _: profile, [spec], "UTC", progress)
     empty_files = [str(path) for path in paths]
     if files:
@@ -169,7 +172,7 @@ def loose_records(
 
 def _files_without_rows(intake: Intake, sources: list[Source], records: pl.DataFrame, profile: Profile) -> list[str]:
     """The files that gave no record, and have no other explanation."""
-    explained = {*records["file"], *(source.name for source in intake.refused("records"))}
+    explained = {*records["file"], *(source.name for source in intake.refused(FileKind.RECORDS))}
     if explained:
         # Beside other files, a picture or a file that the profile ignores is not an error.
         explained |= {problem.file for problem in intake.problems if problem.severity == Severity.NOTE}

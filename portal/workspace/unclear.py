@@ -9,6 +9,7 @@ import polars as pl
 from polars import col
 
 from portal.model.evidence import Doubt, FilePart, Unclear, refusal_of, unclear_table
+from portal.model.file_kinds import ConfigKind, FileKind, SourceKind
 from portal.model.problems import Problem
 from portal.model.tables import LOT
 from portal.read.codes import COLUMN_MISSING, FILE_UNREADABLE, TABLE_MISSING
@@ -20,6 +21,8 @@ from portal.workspace import codes
 from portal.workspace.delivered import refused_rows
 from portal.workspace.intake import Intake, Source
 from portal.workspace.mentions import texts_of
+
+_CONFIG_FOLDERS = {"specs": ConfigKind.SPEC, "suppliers": ConfigKind.PROFILE}
 
 
 @dataclass
@@ -57,7 +60,7 @@ class UnclearEvidence:
     def _suppliers(self) -> list[str | None]:
         return self.delivered["supplier"].unique().sort().to_list()
 
-    def _errors(self, *kinds: str) -> Iterator[tuple[Source, Problem]]:
+    def _errors(self, *kinds: SourceKind) -> Iterator[tuple[Source, Problem]]:
         """Each refused file of these kinds, with its first error."""
         first = {problem.file: problem for problem in reversed(self.intake.problems) if problem.is_error}
         for source in self.intake.refused(*kinds):
@@ -77,7 +80,7 @@ class UnclearEvidence:
             for part, lots in with_lots(supplier_parts, self._index(supplier)):
                 if not isinstance(part.rule, Doubt):
                     continue
-                is_in_factory_records = sources[part.file or ""].kind == "records"
+                is_in_factory_records = sources[part.file or ""].kind == FileKind.RECORDS
                 for lot in lots or [None]:
                     yield Unclear(
                         supplier=supplier,
@@ -93,18 +96,18 @@ class UnclearEvidence:
                     )
 
     def _refused_records(self) -> Iterator[Unclear]:
-        for source, problem in self._errors("records", "incoming", "profile"):
+        for source, problem in self._errors(FileKind.RECORDS, FileKind.INCOMING, ConfigKind.PROFILE):
             index = self._index(source.supplier)
-            if source.kind == "profile":
+            if source.kind == ConfigKind.PROFILE:
                 lots: set[str | None] = set(index.lots)
             else:
                 problem = _with_ignore_advice(problem)
                 lots = {*self._lots_named_in(source, source.supplier), *index.lots_of_file.get(source.name, ())}
             for lot in lots:
-                yield refusal_of(problem, source.supplier, lot, against_supplier=source.kind == "records")
+                yield refusal_of(problem, source.supplier, lot, against_supplier=source.kind == FileKind.RECORDS)
             if not lots:
                 yield refusal_of(problem, source.supplier, None, against_supplier=False)
-            if source.kind == "incoming":
+            if source.kind == FileKind.INCOMING:
                 yield from self._other_suppliers_serials(source, problem)
 
     def _other_suppliers_serials(self, source: Source, problem: Problem) -> Iterator[Unclear]:
@@ -121,8 +124,9 @@ class UnclearEvidence:
         for problem in self.intake.problems:
             if problem.code != codes.FILE_MISPLACED.name or not self.intake.root or not problem.file:
                 continue
-            kind = problem.file.partition("/")[0]
-            if kind == "defects":
+            folder = problem.file.partition("/")[0]
+            kind = _CONFIG_FOLDERS.get(folder) or FileKind(folder)
+            if kind == FileKind.DEFECTS:
                 continue
             source = Source(self.intake.root / problem.file, problem.file, kind, None, "", superseded=False)
             for supplier in self._suppliers():
@@ -132,7 +136,7 @@ class UnclearEvidence:
     def _refused_specs(self) -> Iterator[Unclear]:
         """A refused spec may be the revision in force, by which the records that were sent ahead should be judged."""
         ahead = self.delivered.filter("sent_ahead").drop_nulls("part")
-        for source, problem in self._errors("spec"):
+        for source, problem in self._errors(ConfigKind.SPEC):
             parts = mentioned(texts_of(source), ahead["part"])
             for supplier, lot in ahead.filter(col("part").is_in(list(parts))).select(LOT).iter_rows():
                 yield refusal_of(problem, supplier, lot, against_supplier=False)
@@ -142,7 +146,7 @@ class UnclearEvidence:
         rows = receipts.filter(refused_rows(self.intake, receipts)).drop_nulls("lot")
         for supplier, lot, *place in rows.select(*LOT, "file", "sheet", "row").iter_rows():
             yield refusal_of(errors[tuple(place)], supplier, lot, against_supplier=False)
-        for source, problem in self._errors("receipts"):
+        for source, problem in self._errors(FileKind.RECEIPTS):
             # Without its receipt, a lot's revision and missing serials cannot be known.
             concerned = col("sent_ahead")
             if source.name not in receipts["file"]:
@@ -154,7 +158,7 @@ class UnclearEvidence:
         """A plate that cannot be linked to its GPU may be a hot one."""
         has_plate = col("plate_serial").is_not_null() | col("plate_lot").is_not_null()
         has_gpu = pl.any_horizontal(col("gpu_uuid", "gpu_serial", "gpu_index").is_not_null())
-        for source, problem in self._errors("inventory"):
+        for source, problem in self._errors(FileKind.INVENTORY):
             of_file = inventory.filter(file=source.name)
             if of_file.filter(has_plate).height:
                 rows = of_file.filter(refused_rows(self.intake, of_file) | ~has_gpu).drop_nulls("plate_lot")

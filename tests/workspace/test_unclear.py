@@ -224,3 +224,11 @@ TURNED = "Serial,A101,A102,A103\nLot,L1,L1,L1\nflatness (um),12,11,41\n"
 )
 def test_a_turned_block_counts_wherever_it_stands(tmp_path, records):
     assert judged(tmp_path, records)["verdict"] in ("hold", "reject")
+
+
+@pytest.mark.parametrize("folder", ["specs", "suppliers"])
+def test_a_toml_file_saved_as_text_holds_the_lots_that_it_names(tmp_path, folder):
+    root = one_lot(tmp_path, HEADER + "A,L1,1e-7,10\n", more={f"{folder}/acme.toml.txt": "# since lot L1\n"})
+    doc = document(root)
+    assert "file-misplaced" in codes(doc["problems"])
+    assert doc["lots"][0]["verdict"] == "hold"

@@ -13,6 +13,7 @@ import polars as pl
 from portal.model import tables
 from portal.model.config.dialect import Dialect
 from portal.model.config.settings import Profile, Settings
+from portal.model.file_kinds import ConfigKind, FileKind
 from portal.model.problems import Code, Problem
 from portal.model.receipts import Movement, ReceiptKind
 from portal.model.rows import LotKey
@@ -99,7 +100,7 @@ def _read_exports(intake: Intake, root: Path, settings: Settings) -> Iterator[Bo
         frame, problems = read_export(source.path, source.name, *read_options)
         return {"rows": frame}, problems
 
-    for source in intake.tables_in(root / "receipts", "receipts"):
+    for source in intake.tables_in(root / FileKind.RECEIPTS, FileKind.RECEIPTS):
         if not source.superseded and (found := intake.read(source, read_options, partial(parse, source))):
             for row in found["rows"].iter_rows(named=True):
                 row["movement"] = Movement(row["movement"])
@@ -112,7 +113,7 @@ def _of_wanted_parts(
 ) -> list[Booking]:
     parts: set[str | None] = {None, *(part for part, _ in specs)}
     # The lots of a refused spec must be held. They must not vanish.
-    for source in intake.refused("spec"):
+    for source in intake.refused(ConfigKind.SPEC):
         parts |= mentioned(texts_of(source), {booking.part for booking in bookings if booking.part})
     # A lot number such as a calendar week also appears on receipts of hoses and screws.
     unmatched = set(recorded) - {(booking.supplier, booking.lot) for booking in bookings if booking.part in parts}

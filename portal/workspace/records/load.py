@@ -16,6 +16,7 @@ from portal.model import tables
 from portal.model.config.dialect import Dialect
 from portal.model.config.spec import Spec
 from portal.model.evidence import FilePart
+from portal.model.file_kinds import FileKind
 from portal.model.frames import with_looked_up
 from portal.model.progress import Progress
 from portal.model.statuses import RecordSource
@@ -89,7 +90,7 @@ def _file_facts(source: Source, dialect: Dialect, timezone: str) -> dict[str, ob
     return {
         "file": source.name,
         "supplier": source.supplier,
-        "source": RecordSource.BUYER if source.kind == "incoming" else RecordSource.FACTORY,
+        "source": RecordSource.BUYER if source.kind == FileKind.INCOMING else RecordSource.FACTORY,
         "timezone": dialect.timezone or timezone,
         "superseded": source.superseded,
         "in_order": dialect.retests == "in-order",

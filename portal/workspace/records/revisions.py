@@ -11,6 +11,7 @@ from polars import col
 
 from portal.model.config.settings import Profile
 from portal.model.evidence import Doubt, Unclear, unclear_at
+from portal.model.file_kinds import ConfigKind
 from portal.model.rows import LotKey, Origin, lot_key, rows_by_lot, rows_of
 from portal.model.statuses import RecordSource
 from portal.model.tables import LOT
@@ -74,7 +75,7 @@ def with_revisions(
     # A spec that was refused may be the one in force, so the dates of its part's other specs decide nothing.
     parts = set(receipts["part"].drop_nulls())
     parts_with_refused_spec: set[str] = set()
-    for source in intake.refused("spec"):
+    for source in intake.refused(ConfigKind.SPEC):
         parts_with_refused_spec |= mentioned(texts_of(source), parts)
     rows = rows_of(receipts, _Receipt)
     for receipt in sorted(rows, key=lambda receipt: receipt["received"] or dt.date.max):
