@@ -34,10 +34,14 @@ class Period:
 
     @property
     def phrase(self) -> str:
-        return "all history" if self == ALL else self.name.replace("..", " to ")
+        return "all history" if self == ALL else name_in_words(self.name)
 
 
 ALL = Period("all", dt.date.min, dt.date.max)
+
+
+def name_in_words(name: str) -> str:
+    return name.replace("..", " to ")
 
 
 def parse_period(text: str) -> Period:

@@ -82,6 +82,10 @@ class Page:
     def root(self) -> str:
         return "../" * self.path.count("/")
 
+    def is_in_section(self, index: str) -> bool:
+        """This is the section's first page, `index`, or it lies in that page's folder."""
+        return self.path.split("/")[0] == index.split("/")[0]
+
     def href(self, target: str) -> str:
         """From this page to `target`, a path from the root with or without an anchor."""
         path, mark, anchor = target.partition("#")

@@ -72,10 +72,10 @@ class Digits:
         return "0"
 
 
-def aligned(texts: Sequence[str]) -> list[str]:
-    """Padded on the right, so that the decimal points line up in a right-aligned column. Long texts stay unpadded."""
+def paddings(texts: Sequence[str]) -> list[str]:
+    """The spaces after each number that line up the decimal points in a right-aligned column. A long one gets none."""
     longest = max(map(_fraction_length, texts), default=0)
-    return [_padded(text, longest) for text in texts]
+    return [_padding(text, longest) for text in texts]
 
 
 def _fraction_length(text: str) -> int:
@@ -84,10 +84,10 @@ def _fraction_length(text: str) -> int:
     return len(fraction[0]) if fraction else 0
 
 
-def _padded(text: str, fraction_length: int) -> str:
+def _padding(text: str, fraction_length: int) -> str:
     missing = fraction_length - _fraction_length(text)
     if "e" in text or not missing or len(text) + missing > _MAX_PADDED_LENGTH:
-        return text
+        return ""
     if missing == fraction_length:
-        return text + _POINT_SPACE + _DIGIT_SPACE * (missing - 1)
-    return text + _DIGIT_SPACE * missing
+        return _POINT_SPACE + _DIGIT_SPACE * (missing - 1)
+    return _DIGIT_SPACE * missing

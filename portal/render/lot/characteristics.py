@@ -16,7 +16,7 @@ from portal.model.rows import rows_of
 from portal.model.statuses import Per, RecordSource, Status, Verdict
 from portal.model.text.numbers import counted, figure, listed
 from portal.render.kit.charts import Chart
-from portal.render.kit.digits import aligned
+from portal.render.kit.digits import paddings
 from portal.render.lot import charts
 from portal.render.lot.curves import curve_chart
 from portal.render.lot.readings import TEXT_COLUMNS, WORST_FIRST, Readings, ReadingValue
@@ -28,6 +28,17 @@ _MAX_PICTURES = 6  # of one characteristic whose limits depend on the location
 
 
 @dataclass
+class Figure:
+    """The lowest, median or highest reading."""
+
+    text: str
+    serial: str | None
+    fails: bool
+    padding: str = ""
+    """After the text, to line up the decimal points of a column."""
+
+
+@dataclass
 class Spread:
     """The readings of one characteristic that share their limits."""
 
@@ -36,11 +47,9 @@ class Spread:
     chart: Chart | None = None
     words: str | None = None
     """In place of a chart."""
-    figures: tuple[str, ...] = ()
+    words_fail: bool = False
+    figures: tuple[Figure, ...] = ()
     """Lowest, median and highest; or the only reading."""
-    serials: tuple[str | None, ...] = ()
-    """The unit of each figure."""
-    failing: tuple[bool, ...] = (False,)
 
 
 @dataclass(frozen=True)
@@ -79,7 +88,8 @@ class CharacteristicTable:
 
     @property
     def longest_figure(self) -> int:
-        return max((len(text) for line in self.lines for spread in line.spreads for text in spread.figures), default=0)
+        figures = (each for line in self.lines for spread in line.spreads for each in spread.figures)
+        return max((len(each.text + each.padding) for each in figures), default=0)
 
     @property
     def has_retests(self) -> bool:
@@ -149,7 +159,7 @@ class CharacteristicTable:
         if readings.is_empty() or characteristic.kind != "number":
             words = readings.sort(WORST_FIRST, "word")["word"].drop_nulls().unique(maintain_order=True).to_list()
             fails = Status.FAIL in readings["status"]
-            yield Spread(characteristic.requirement(), words=listed(words, 4), failing=(fails,))
+            yield Spread(characteristic.requirement(), words=listed(words, 4), words_fail=fails)
             return
         if characteristic.curve:
             points = {location: order for order, location in enumerate(characteristic.locations)}
@@ -173,10 +183,10 @@ class CharacteristicTable:
             description = f"{label}: {counted(readings.height, 'reading')} against {spread.required}"
             step = self.readings.digits[name].step
             spread.chart = charts.strip(description, readings, low, high, log=characteristic.scale == "log", step=step)
-        rows = _lowest_median_highest(readings)
-        spread.figures = tuple(self.readings.text(row) or "" for row in rows)
-        spread.serials = tuple(row["serial"] for row in rows)
-        spread.failing = tuple(row["status"] == Status.FAIL for row in rows)
+        spread.figures = tuple(
+            Figure(self.readings.text(row) or "", row["serial"], fails=row["status"] == Status.FAIL)
+            for row in _lowest_median_highest(readings)
+        )
         return spread
 
 
@@ -198,9 +208,10 @@ def _lowest_median_highest(readings: pl.DataFrame) -> list[ReadingValue]:
 
 def _align_figures(spreads: list[Spread]) -> None:
     """Pads the lowest, median and highest figures, so that the decimal points of each column line up."""
-    columns = [aligned(column) for column in zip(*(spread.figures for spread in spreads), strict=True)]
-    for spread, figures in zip(spreads, zip(*columns, strict=True), strict=True):
-        spread.figures = figures
+    for column in zip(*(spread.figures for spread in spreads), strict=True):
+        texts = [each.text for each in column]
+        for each, padding in zip(column, paddings(texts), strict=True):
+            each.padding = padding
 
 
 def _locations_in_words(readings: pl.DataFrame) -> str | None:

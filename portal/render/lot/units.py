@@ -43,6 +43,11 @@ class UnitTable:
         return [name for name, characteristic in self.readings.characteristics.items() if characteristic.per != Per.LOT]
 
     @cached_property
+    def materials(self) -> dict[str, str]:
+        """Each unit's material status, by serial."""
+        return dict(self.readings.view.material.select("serial", "material").iter_rows())
+
+    @cached_property
     def worst_readings(self) -> pl.DataFrame:
         """Each unit's worst deciding reading of each characteristic. Among passes, the factory's comes first."""
         readings = self.readings.deciding.filter(~self._is_of_lot)

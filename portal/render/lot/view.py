@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime as dt
+import posixpath
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -85,6 +86,10 @@ class Links:
     supplier: str | None
     spec: str | None
     fleet: str | None
+
+    @property
+    def workbook_name(self) -> str:
+        return posixpath.basename(self.workbook)
 
 
 @dataclass(frozen=True)

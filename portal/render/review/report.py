@@ -10,6 +10,8 @@ import polars as pl
 
 from portal.model import tables
 from portal.model.problems import Problem
+from portal.model.rows import OfLot, whole_rows_of
+from portal.model.statuses import Verdict
 from portal.model.tables import LOT, ROW, UNIT
 from portal.render.kit.audience import Masthead, Page
 from portal.render.kit.html import render
@@ -19,11 +21,14 @@ from portal.render.supplier import words as supplier_words
 from portal.render.supplier.rows import backing_rows, cost_rows, spend_rows
 from portal.score.period import Period
 from portal.score.results.comparison import Comparison, Outlook
+from portal.score.results.figures import Rating
 from portal.score.results.statement import Adjustment, Policy, Statement, TrendPoint
 from portal.score.tables import ScoreTables
 
 if TYPE_CHECKING:
     from portal.assessment import Assessment
+
+_MAX_TREND_COLUMNS = 8
 
 
 @dataclass(frozen=True)
@@ -60,6 +65,27 @@ class ReviewView:
     @property
     def rated(self) -> list[Statement]:
         return [statement for statement in self.statements if statement.figures.rating.score is not None]
+
+    @property
+    def trend_periods(self) -> list[str]:
+        """The latest ones, as many as fit the page. Every supplier's trend has the same periods."""
+        trend = next(iter(self.trends.values()), ())
+        return [point.period for point in trend[-_MAX_TREND_COLUMNS:]]
+
+    @property
+    def trend_headers(self) -> list[str]:
+        return ["Supplier", *(f">{period}" for period in self.trend_periods)]
+
+    def latest_ratings(self, supplier: str) -> list[Rating]:
+        """One for each of `trend_periods`."""
+        return [point.figures.rating for point in self.trends[supplier][-_MAX_TREND_COLUMNS:]]
+
+    @property
+    def stopped_lots(self) -> list[OfLot]:
+        """The rejected lots, then the held ones."""
+        lots = self.rows["lots"]
+        stopped = pl.concat([lots.filter(verdict=Verdict.REJECT), lots.filter(verdict=Verdict.HOLD)])
+        return whole_rows_of(stopped, OfLot)
 
 
 def review_view(assessment: Assessment, period: Period) -> ReviewView:

@@ -26,11 +26,48 @@ class Change:
 
 
 @dataclass(frozen=True)
+class Requirement:
+    """Everything that the spec says of a characteristic, in words."""
+
+    name: str
+    required: str
+    tested: str
+    locations: str | None
+    test_points: str | None
+    min_cpk: str | None
+    conditions: str | None
+    guard_band: str | None
+    critical: bool
+    step: str | None
+    clause: str | None
+    scale: str | None
+    other_headers: str | None
+
+    def aspects(self) -> dict[str, str | None]:
+        """Under the names that the table of changes gives them."""
+        return {
+            "Name": self.name,
+            "Requirement": self.required,
+            "Tested": self.tested,
+            "Locations": self.locations,
+            "Test points": self.test_points,
+            "Minimum Cpk": self.min_cpk,
+            "Conditions": self.conditions,
+            "Guard band": self.guard_band,
+            "Critical": "yes" if self.critical else "no",
+            "Step": self.step,
+            "Clause": self.clause,
+            "Scale": self.scale,
+            "Other headers": self.other_headers,
+        }
+
+
+@dataclass(frozen=True)
 class Revision:
     spec: Spec
     file: str | None
     lots: int
-    requirements: list[dict[str, str | None]]
+    requirements: list[Requirement]
     terms: dict[str, str | None]
     previous: str | None
     changes: list[Change]
@@ -61,7 +98,7 @@ def specs_view(assessment: Assessment, masthead: Masthead) -> SpecsView:
                     spec=spec,
                     file=workspace.spec_files.get(key),
                     lots=judged[key],
-                    requirements=[_aspects(spec, name) for name in spec.characteristics],
+                    requirements=[_requirement(spec, name) for name in spec.characteristics],
                     terms=_terms(spec),
                     previous=previous_revision,
                     changes=changed,
@@ -81,7 +118,9 @@ def changes(old: Spec, new: Spec) -> Iterator[Change]:
         elif name not in new.characteristics:
             yield Change(old.label(name), "Removed", old.characteristics[name].requirement(), None)
         else:
-            yield from _differences(new.label(name), _aspects(old, name), _aspects(new, name))
+            before = _requirement(old, name).aspects()
+            after = _requirement(new, name).aspects()
+            yield from _differences(new.label(name), before, after)
     yield from _differences("The spec", _terms(old) | {"Title": old.title}, _terms(new) | {"Title": new.title})
 
 
@@ -97,8 +136,7 @@ def _oldest_first(specs: list[Spec]) -> list[Spec]:
     return specs
 
 
-def _aspects(spec: Spec, name: str) -> dict[str, str | None]:
-    """Everything that the spec says of a characteristic, in words."""
+def _requirement(spec: Spec, name: str) -> Requirement:
     c = spec.characteristics[name]
     locations = ", ".join(c.locations) or None
     test_points = None
@@ -111,21 +149,21 @@ def _aspects(spec: Spec, name: str) -> dict[str, str | None]:
     guard_band = None
     if c.guard_band is not None:
         guard_band = quantity(c.guard_band, c.unit, 12)
-    return {
-        "Name": spec.label(name),
-        "Requirement": c.requirement(),
-        "Tested": _how_often(c),
-        "Locations": locations,
-        "Test points": test_points,
-        "Minimum Cpk": min_cpk,
-        "Conditions": "; ".join(_condition(*pair) for pair in c.conditions.items()) or None,
-        "Guard band": guard_band,
-        "Critical": "yes" if c.critical else "no",
-        "Step": c.step,
-        "Clause": c.clause,
-        "Scale": c.scale,
-        "Other headers": ", ".join(c.aliases) or None,
-    }
+    return Requirement(
+        name=spec.label(name),
+        required=c.requirement(),
+        tested=_how_often(c),
+        locations=locations,
+        test_points=test_points,
+        min_cpk=min_cpk,
+        conditions="; ".join(_condition(*pair) for pair in c.conditions.items()) or None,
+        guard_band=guard_band,
+        critical=c.critical,
+        step=c.step,
+        clause=c.clause,
+        scale=c.scale,
+        other_headers=", ".join(c.aliases) or None,
+    )
 
 
 def _how_often(characteristic: Characteristic) -> str:

@@ -11,6 +11,7 @@ import polars as pl
 
 from portal.model.config.policy import Costs, Scoring
 from portal.model.problems import Severity
+from portal.model.rows import OfLot, whole_rows_of
 from portal.model.text.csv_text import csv_bytes
 from portal.process.results import PartProcess
 from portal.render.kit.audience import BUYER, Audience, Masthead, Page
@@ -80,6 +81,9 @@ class SupplierView:
 
     def label(self, lot: str, characteristic: str) -> str:
         return self.labels.get((lot, characteristic)) or characteristic.replace("_", " ")
+
+    def deliveries(self, *, on_time: bool) -> list[OfLot]:
+        return whole_rows_of(self.rows["deliveries"].filter(on_time=on_time), OfLot)
 
 
 def supplier_views(assessment: Assessment, audience: Audience = BUYER, period: Period = ALL) -> dict[str, SupplierView]:

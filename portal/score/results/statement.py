@@ -11,6 +11,7 @@ from portal.model import tables
 from portal.model.config.base import Model
 from portal.model.config.policy import Costs, Scoring, Targets
 from portal.model.statuses import TargetOutcome
+from portal.score.period import name_in_words
 from portal.score.results.figures import Figures, Value
 from portal.score.results.money import Cost
 
@@ -86,6 +87,10 @@ class Adjustment:
     today: Value
     lots: str
     """The supplier's lots that have changed since."""
+
+    @property
+    def period_phrase(self) -> str:
+        return name_in_words(self.period)
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@ import pytest
 
 from portal.render.kit import formats
 from portal.render.kit.audience import Masthead, Page
-from portal.render.kit.digits import Digits, aligned
+from portal.render.kit.digits import Digits, paddings
 from portal.render.kit.html import environment, view_digest
 from portal.render.kit.names import Names, anchor, safe_name
 
@@ -33,7 +33,7 @@ def test_rounding_never_puts_a_reading_on_its_limit(digits, value, limit, shown)
 
 
 def test_decimal_points_stand_in_line():
-    assert aligned(["1.25", "10.5", "7", "1e-8"]) == ["1.25", "10.5\u2007", "7\u2008\u2007\u2007", "1e-8"]
+    assert paddings(["1.25", "10.5", "7", "1e-8"]) == ["", "\u2007", "\u2008\u2007\u2007", ""]
 
 
 def test_a_share_is_never_rounded_to_all_or_nothing():
