@@ -14,7 +14,7 @@ from portal.blame import codes
 from portal.in_service.results import Drift, DriftPattern, Filter, Key
 from portal.model import gpu_summary
 from portal.model.actions import ActionKind
-from portal.model.findings import Cause
+from portal.model.findings import Cause, Measure
 from portal.model.tables import GENEALOGY
 from portal.render.fleet.charts import drift_chart, filter_chart
 from portal.render.fleet.heat_map import EDGES_K, HeatMap, heat_map
@@ -44,9 +44,21 @@ class DriftView:
 
 
 @dataclass(frozen=True)
+class Headline:
+    """The counts are of the GPUs that are in place today."""
+
+    gpus: int
+    measured: int
+    flagged: int
+    hosts: int
+    median: float | None
+    measure: Measure
+
+
+@dataclass(frozen=True)
 class FleetView:
     page: Page
-    figures: Mapping[str, object]
+    figures: Headline
     cannot_tell: tuple[str, ...]
     shared: Listing
     singles: Listing
@@ -96,7 +108,7 @@ def fleet_view(assessment: Assessment) -> FleetView:
     has_rises = any(each.rises for each in assessment.filters)
     return FleetView(
         page=Page(Masthead.of(workspace), FLEET, "Fleet"),
-        figures=_figures(in_service.positions, assessment.fleet.summary),
+        figures=_headline(in_service.positions, assessment.fleet.summary),
         cannot_tell=tuple(problem.message for problem in assessment.problem_list if problem.code in _CANNOT_TELL),
         shared=Listing.of(current.filter(~_SINGLE), MAX_FINDINGS),
         singles=Listing.of(current.filter(_SINGLE), MAX_SINGLES),
@@ -152,11 +164,15 @@ def _present_state(assessment: Assessment) -> pl.DataFrame:
     return frame.with_columns(col("hosts", "steps").fill_null([]))
 
 
-def _figures(gpus: pl.DataFrame, fleet: gpu_summary.Summary) -> dict[str, object]:
-    """`gpus` are those in place today."""
-    hosts = col("host").drop_nulls().n_unique()
-    counts = gpus.select(col("flagged").sum(), gpus=pl.len(), measured=gpu_summary.MEASURED, hosts=hosts)
-    return counts.row(0, named=True) | {"median": fleet.median_mk_per_w, "measure": fleet.measure}
+def _headline(positions: pl.DataFrame, fleet: gpu_summary.Summary) -> Headline:
+    return Headline(
+        gpus=positions.height,
+        measured=positions.select(gpu_summary.MEASURED).item(),
+        flagged=int(positions["flagged"].sum()),
+        hosts=positions["host"].drop_nulls().n_unique(),
+        median=fleet.median_mk_per_w,
+        measure=fleet.measure,
+    )
 
 
 def _drift(drifted: Drift, gpus: pl.DataFrame) -> DriftView | None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TypedDict
@@ -11,6 +10,7 @@ import polars as pl
 from polars import col
 
 from portal.model.config.spec import Characteristic
+from portal.model.rows import rows_of
 from portal.model.statuses import Per, RecordSource, Status, WhyIncomplete
 from portal.model.text.numbers import figure, listed, quantity
 from portal.model.text.verdict_words import StatedResult
@@ -46,6 +46,15 @@ class Reading(ReadingValue):
     text: str | None
     stated_unit: str | None
     result: str | None
+
+
+class _FileOfReadings(TypedDict):
+    """A file that holds readings of the lot."""
+
+    file: str | None
+    source: str
+    superseded: bool
+    readings: int
 
 
 TEXT_COLUMNS = tuple(ReadingValue.__annotations__)
@@ -102,9 +111,10 @@ class Readings:
         return digits
 
     @cached_property
-    def files(self) -> Sequence[Mapping[str, object]]:
+    def files(self) -> list[_FileOfReadings]:
         files = self.view.attempts.group_by("file").agg(col("source", "superseded").first(), readings=pl.len())
-        return files.sort("superseded", col("source") != RecordSource.FACTORY, "file").to_dicts()
+        files = files.sort("superseded", col("source") != RecordSource.FACTORY, "file")
+        return rows_of(files, _FileOfReadings)
 
     def text(self, row: ReadingValue, *, with_unit: bool = False) -> str | None:
         """A reading in the spec's unit, or its word."""

@@ -6,7 +6,7 @@ import datetime as dt
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypedDict, TypeVar
 
 from polars import col
 
@@ -61,11 +61,28 @@ class LotRow:
     undecided: bool
 
 
+class SupplierFigures(TypedDict):
+    """What the list prints of a row of SUPPLIERS."""
+
+    supplier: str
+    grade: str | None
+    capped: bool | None
+    provisional: bool | None
+    score: float | None
+    units_received: int
+    units_nonconforming: int | None
+    nonconforming_ppm: float | None
+    on_time_units: float | None
+    record_completeness: float | None
+    lot_acceptance: float | None
+    lots_held: int
+
+
 @dataclass(frozen=True)
 class SupplierRow:
     supplier: Link
     parts: tuple[str, ...]
-    figures: Mapping[str, object]
+    figures: SupplierFigures
     open_complaints: int
 
 
@@ -193,7 +210,7 @@ def _supplier_rows(links: Linker) -> list[SupplierRow]:
     parts = dict(assessment.lots.drop_nulls("part").group_by("supplier").agg("part").iter_rows())
     unclosed = Counter(complaint.supplier for complaint in assessment.ledger.complaints if not complaint.closed)
     rows = []
-    for figures in assessment.suppliers.sort("supplier").iter_rows(named=True):
+    for figures in rows_of(assessment.suppliers.sort("supplier"), SupplierFigures):
         name = figures["supplier"]
         rows.append(SupplierRow(links.supplier(name), tuple(sorted(set(parts.get(name, ())))), figures, unclosed[name]))
     return rows

@@ -10,7 +10,7 @@ from portal.assessment import Assessment
 from portal.ledger.results import LotDecisions
 from portal.ledger.wording import describe, money
 from portal.model.decisions import DecisionAction
-from portal.model.rows import OfLot, lot_key, whole_rows_of
+from portal.model.rows import OfLot, lot_key, rows_of, whole_rows_of
 from portal.render.complaint.money import STATEMENT
 from portal.render.kit.audience import Audience, Masthead, Page
 from portal.render.kit.html import render
@@ -20,6 +20,10 @@ from portal.score.results.figures import Rating, Value
 from portal.verdict.results import PlanInForce
 
 DISPUTE_FORM = "dispute-form.xlsx"
+
+
+class _Question(OfLot):
+    message: str
 
 
 @dataclass(frozen=True)
@@ -74,7 +78,7 @@ def cover_html(
         statement_pdf=STATEMENT,
         money=money,
         in_advance=[d for d in cut.ledger.decisions if d.lot is None and d.action != DecisionAction.ASK],
-        questions=cut.questions.to_dicts(),
+        questions=rows_of(cut.questions, _Question),
         paths=Names.of(cut),
         files=files,
         unchecked=unchecked,
