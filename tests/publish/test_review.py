@@ -74,6 +74,8 @@ def test_the_workbook_has_native_tables_and_charts_and_two_sheets_of_formulas(wr
 
 def test_the_rows_add_up_to_the_figures(written):
     book = openpyxl.load_workbook(written["files"][0])
+    assert len(written["suppliers"]) == 7
+    assert sum(figures["units_defective"] for figures in written["suppliers"]) == 2
     for figures in written["suppliers"]:
         lots, units, defects, deliveries = (
             [row for row in rows_of(book[name], "Supplier") if row["Supplier"] == figures["supplier"]]

@@ -217,7 +217,9 @@ def test_hostile_names_stay_text_and_get_pages_of_their_own(tmp_path):
     assert len({name.lower() for name in names}) == len(names)
     assert sum(name.endswith(".xlsx") for name in names) == len(HOSTILE_LOTS)
     assert broken_links(built.site) == []
-    for path in built.site.rglob("*.html"):
+    pages = list(built.site.rglob("*.html"))
+    assert len(pages) > len(HOSTILE_LOTS)
+    for path in pages:
         page = Parsed(path)
         assert "img" not in page.tags, path
         assert MARKUP in page.text

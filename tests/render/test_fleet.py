@@ -43,6 +43,7 @@ def section(view):
 
 def test_the_page_holds_every_finding_and_a_cell_a_gpu(assessment):
     html = fleet_html(fleet_view(assessment))
+    assert assessment.findings.height > 0
     assert all(f'id="{anchor("finding", each)}"' in html for each in assessment.findings["id"])
     assert len(re.findall(r'<td class="shade-\d', html)) == 96
     assert len(re.findall(r'<td class="shade-\d flag', html)) == 9

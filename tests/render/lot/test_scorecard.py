@@ -123,6 +123,7 @@ def test_burn_in_stands_against_the_fleet_with_its_finding(fleet):
     assert "Points to the supplier" in words(html)
     assert "Thermal resistance of each plate, by slot" in html
     flagged = fleet.gpus.filter("flagged", plate_lot="BAD")
+    assert flagged.height > 0
     assert {row[0] for row in rows_of(html)[: flagged.height]} == set(flagged["plate_serial"])
 
 
@@ -139,7 +140,9 @@ def test_a_suppliers_copy_has_only_the_fleet_that_it_is_given_and_no_finding_of_
 
 
 def test_every_link_within_the_page_finds_its_row(fleet):
-    for view in lot_views(fleet).values():
+    views = lot_views(fleet).values()
+    assert len(views) == fleet.lots.height > 1
+    for view in views:
         html = lot_html(view)
         ids, wanted = re.findall(r' id="([^"]+)"', html), set(re.findall(r'href="#([^"]+)"', html))
         assert len(ids) == len(set(ids))
