@@ -24,8 +24,17 @@ from portal.score.results.statement import Adjustment, Policy, Statement
 
 LotValues = dict[str, dict[str, tuple[Value, ...]]]
 
-# These show which lots have changed. Format 1 stored the first five, and one more that is no longer calculated.
-_LOT_FIGURES = ("verdict", "quantity", "judged", "defective", "unproven", "nonconforming", "doubtful")
+# These show which lots have changed. They are stored by position.
+# Format 1 stored the first five, and one more that is no longer calculated.
+_LOT_FIGURES = (
+    "verdict",
+    "quantity",
+    "judged",
+    "defective",
+    "without_full_record",
+    "nonconforming",
+    "lacking_evidence",
+)
 _SHARED_LOT_FIGURES = {1: 5, 2: len(_LOT_FIGURES)}
 # These mean today what they meant in format 1.
 _SAME_IN_FORMAT_1 = (

@@ -43,7 +43,7 @@ def _comparison(part: str, rows: ScoreTables) -> Comparison:
         Entrant(figures(one), cost, one.lots.height, price_rank(cost)) for one, cost in zip(own, costs, strict=True)
     ]
     entrants.sort(key=lambda entrant: entrant.figures.rating.sort_key(rows.scoring))
-    bad = pl.min_horizontal(pl.col("nonconforming") + pl.col("doubtful"), "new")
+    bad = pl.min_horizontal(pl.col("nonconforming") + pl.col("lacking_evidence"), "new")
     quality = rows.lots.filter(pl.col("new") > 0).select("supplier", count=bad, of="new")
     differences = (
         *_differences("Nonconforming or lacking evidence", quality, more_is_better=False),

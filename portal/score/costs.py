@@ -84,14 +84,15 @@ def cost_lines(
     if faults:
         for charge in price(faults):
             charges[charge.supplier].append(charge)
-    made_good = {(supplier, lot): units for supplier, lot, units in lots.select(*LOT, "made_good").iter_rows()}
+    replaced = lots.select(*LOT, "replaced_by_good")
+    replaced_by_good = {(supplier, lot): units for supplier, lot, units in replaced.iter_rows()}
 
     lines: list[CostLine] = []
     for supplier in sorted({*charges, *(complaint.supplier for complaint in not_withdrawn)}):
         own = [complaint for complaint in not_withdrawn if complaint.supplier == supplier]
         billed = [line for complaint in own for line in complaint.claim]
         remaining = without_billed(charges[supplier], billed)
-        unclaimed = list(_without_replaced(remaining, charges[supplier], made_good))
+        unclaimed = list(_without_replaced(remaining, charges[supplier], replaced_by_good))
         for complaint in own:
             claimed, unclaimed = _claim_lines(complaint, unclaimed, price, rates)
             lines += _with_recovery(claimed, complaint)
@@ -101,13 +102,13 @@ def cost_lines(
 
 
 def _without_replaced(
-    remaining: Sequence[Charge], charges: Sequence[Charge], made_good: dict[tuple[str, str], int]
+    remaining: Sequence[Charge], charges: Sequence[Charge], replaced_by_good: dict[tuple[str, str], int]
 ) -> Iterator[CostLine]:
     """The price of a unit that was replaced free of charge cannot be claimed as well."""
     unreplaced: dict[str, int] = {}
     for charge in charges:
         if charge.kind in PLATE_COSTS:
-            replaced = made_good.get((charge.supplier, charge.lot), 0)
+            replaced = replaced_by_good.get((charge.supplier, charge.lot), 0)
             unreplaced[charge.lot] = unreplaced.get(charge.lot, -replaced) + charge.units
     for charge in remaining:
         units = charge.units

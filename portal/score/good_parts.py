@@ -14,14 +14,14 @@ from portal.score.counting import with_counts
 
 
 def with_good_parts(lots: pl.DataFrame, ledger: Ledger) -> pl.DataFrame:
-    """Adds `good` and `made_good`. A free replacement counts for the lot whose bad unit it replaces."""
+    """Adds `good` and `replaced_by_good`. A free replacement counts for the lot whose bad unit it replaces."""
     returns = [
         (decision.supplier, decision.lot)
         for decision in ledger.decisions
         if decision.action in SENDS_AWAY and not decision.serials
     ]
     lots = with_counts(lots, pl.DataFrame(returns, dict.fromkeys(LOT, pl.String), orient="row"), returns=pl.len())
-    bad = pl.sum_horizontal("nonconforming", "doubtful", "warm")
+    bad = pl.sum_horizontal("nonconforming", "lacking_evidence", "warm")
     # A rejected lot that went back whole took its good units with it.
     gone = pl.when((pl.col("returns") > 0) & (pl.col("outcome") == Verdict.REJECT)).then("new").otherwise(0)
     lost = pl.max_horizontal(bad, gone, "delivered_again")
@@ -32,7 +32,7 @@ def with_good_parts(lots: pl.DataFrame, ledger: Ledger) -> pl.DataFrame:
         good_at_first=(pl.col("new") - pl.max_horizontal(bad, gone)).clip(0),
     ).sort("received", *LOT)
     good = pl.col("good") + pl.Series(_from_other_lots(lots), dtype=pl.Int64)
-    return lots.with_columns(good=good, made_good=(good - pl.col("good_at_first")).clip(0))
+    return lots.with_columns(good=good, replaced_by_good=(good - pl.col("good_at_first")).clip(0))
 
 
 def _from_other_lots(lots: pl.DataFrame) -> list[int]:
@@ -40,13 +40,13 @@ def _from_other_lots(lots: pl.DataFrame) -> list[int]:
     taken = [0] * lots.height
     short: dict[tuple[str, str], list[tuple[int, int]]] = defaultdict(list)
     replacements_last = lots.with_row_index("index").sort("received", pl.col("spare") > 0, maintain_order=True)
-    rows = replacements_last.select("index", "supplier", "part", "new", "good", "doubtful", "spare")
-    for index, supplier, part, new, good, doubtful, spare in rows.iter_rows():
+    rows = replacements_last.select("index", "supplier", "part", "new", "good", "lacking_evidence", "spare")
+    for index, supplier, part, new, good, lacking_evidence, spare in rows.iter_rows():
         waiting = short[supplier, part]
         for earlier, lacking in reversed(waiting):
             given = min(spare, lacking - taken[earlier])
             taken[earlier] += given
             spare -= given
-        if new > good + doubtful:
-            waiting.append((index, new - good - doubtful))
+        if new > good + lacking_evidence:
+            waiting.append((index, new - good - lacking_evidence))
     return taken

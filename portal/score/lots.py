@@ -26,20 +26,20 @@ LOT_FIGURES: tables.Schema = {
     "new": pl.Int64,  # without replacements
     "judged": pl.Int64,  # units with a record that can be judged
     "defective": pl.Int64,  # those of them that failed a test
-    "unproven": pl.Int64,  # units with no record or an incomplete one
+    "without_full_record": pl.Int64,  # units with no record or an incomplete one
     "failed_whole": pl.Boolean,
     "heat_unsettled": pl.Boolean,  # over the burn-in limit as a whole, and nobody knows yet whose fault that is
     "nonconforming": pl.Int64,
-    "doubtful": pl.Int64,  # further units whose own evidence, or their lot's, is missing
-    "relief": pl.Float64,  # what concessions take off in the score
-    "charged": pl.Float64,  # nonconforming + doubtful - relief
+    "lacking_evidence": pl.Int64,  # further units whose own evidence, or their lot's, is missing
+    "concession_relief": pl.Float64,  # what concessions take off in the score
+    "charged": pl.Float64,  # nonconforming + lacking_evidence - concession_relief
     "warm": pl.Int64,  # above their peers by the supplier's fault, and within the spec
     "unmeasured_hot": pl.Int64,  # the unmounted units of a lot that is too hot as a whole
     "good": pl.Int64,  # includes those that were replaced by good ones
-    "made_good": pl.Int64,  # those that were replaced by good ones
+    "replaced_by_good": pl.Int64,  # those that were replaced by good ones
     "first_pass": pl.Int64,
     "first_tested": pl.Int64,
-    **dict.fromkeys(("critical_failure", "critical_unproven", "disputed"), pl.Boolean),
+    **dict.fromkeys(("critical_failure", "has_critical_gap", "disputed"), pl.Boolean),
     "specified": pl.Boolean,  # false where the buyer has no spec to judge it by: it then counts for nothing
 }
 _OF_EVERY_LOT = [*LOT, "part", "revision", "verdict", "reason", "received", "quantity"]
@@ -102,7 +102,7 @@ def with_outcomes(
     lots = with_counts(
         lots,
         not_struck,
-        over_accept_number=of_unit.n_unique(),
+        failed_units=of_unit.n_unique(),
         past_defects=(pl.col("basis") != DefectBasis.FAILS_TODAY).sum(),
     )
     lots = with_counts(lots, defects, struck=(~NOT_STRUCK).sum(), readings_disputed=pl.col("disputed").sum())
@@ -112,11 +112,11 @@ def with_outcomes(
 
     over_limit = pl.col("codes").list.contains(ReasonCode.BURNIN_MEDIAN_HIGH)
     heat_unsettled = over_limit & ~pl.col("too_hot") & (pl.col("findings") + pl.col("excuses") == 0)
-    breach = pl.col("failed_by_test") | (pl.col("criticals") > 0) | (pl.col("over_accept_number") > pl.col("allowed"))
+    breach = pl.col("failed_by_test") | (pl.col("criticals") > 0) | (pl.col("failed_units") > pl.col("allowed"))
     rejected_today = (pl.col("verdict") == Verdict.REJECT) & (breach | (pl.col("struck") == 0))
     rejected_before = breach & (pl.col("past_defects") > 0)
     stays_held = (
-        pl.col("lacks_evidence")
+        pl.col("has_gap")
         | pl.col("too_hot")
         | heat_unsettled
         | (pl.col("findings") > 0)

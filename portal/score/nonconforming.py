@@ -27,7 +27,7 @@ def with_nonconforming(
     unclear: pl.DataFrame,
     ledger: Ledger,
 ) -> pl.DataFrame:
-    """Adds `nonconforming`, `doubtful`, `conceded`, `warm`, `failed_whole` and `critical_failure`."""
+    """Adds `nonconforming`, `lacking_evidence`, `conceded`, `warm`, `failed_whole` and `critical_failure`."""
     defects = _with_excuses(defects, lots, ledger)
     not_struck = defects.filter(NOT_STRUCK)
     upheld = [complaint for complaint in ledger.complaints if complaint.outcome == ComplaintOutcome.UPHELD]
@@ -52,19 +52,19 @@ def with_nonconforming(
     size = pl.when(pl.col("new") > 0).then("new").otherwise("quantity")
     nonconforming = pl.when("failed_by_test").then(pl.max_horizontal(size, single_units)).otherwise(single_units)
     rest = pl.col("quantity") - nonconforming
-    own_gaps = pl.min_horizontal(pl.col("unproven") + pl.col("unclear_units"), rest)
+    own_gaps = pl.min_horizontal(pl.col("without_full_record") + pl.col("unclear_units"), rest)
     unexcused = single_units - pl.col("conceded")
     # A concession earns nothing while the lot's own test is missing: that test might have failed.
     conceded = (
-        pl.when(pl.col("lot_unproven") | (pl.col("lot_failures_unexcused") > 0))
+        pl.when(pl.col("has_lot_gap") | (pl.col("lot_failures_unexcused") > 0))
         .then(0)
         .when("failed_by_test")
-        .then((nonconforming - unexcused - pl.col("unproven")).clip(0))
+        .then((nonconforming - unexcused - pl.col("without_full_record")).clip(0))
         .otherwise("conceded")
     )
     return lots.with_columns(
         nonconforming=nonconforming,
-        doubtful=pl.when("lot_unproven").then(rest).otherwise(own_gaps),
+        lacking_evidence=pl.when("has_lot_gap").then(rest).otherwise(own_gaps),
         conceded=conceded,
         failed_whole=pl.col("failed_by_test") | pl.col("too_hot"),
         critical_failure=pl.col("criticals") + pl.col("critical_complaints") > 0,
@@ -74,7 +74,7 @@ def with_nonconforming(
 def _with_excuses(defects: pl.DataFrame, lots: pl.DataFrame, ledger: Ledger) -> pl.DataFrame:
     """A concession for a quantity excuses nothing after a gap in the records: unrecorded units may have used it up."""
     limited = [decision for decision in ledger.decisions if decision.quantity is not None]
-    gap = pl.col("lacks_evidence")
+    gap = pl.col("has_gap")
     gaps = lots.sort("received", "lot").select(*LOT, gap=gap, gap_before=(gap.cum_sum() > 0).over("supplier"))
     for_this_lot = pl.col("decision").is_in([decision.number for decision in limited])
     in_advance = pl.col("decision").is_in([decision.number for decision in limited if decision.lot is None])

@@ -65,7 +65,7 @@ def _quality(figures: Figures, rows: ScoreTables) -> Points:
     counts = f"{nonconforming:,} nonconforming"
     if figures.doubtful:
         counts += f" + {figures.doubtful:,} lacking evidence"
-    if relief := float(rows.lots["relief"].sum()):
+    if relief := float(rows.lots["concession_relief"].sum()):
         counts += f" − {figure(relief, 8)} for concessions"
     points, formula = _from_share(_charged_units(figures, rows) / figures.received, rows.scoring)
     return points, f"{counts} in {figures.received:,} received; {formula}"
@@ -75,7 +75,7 @@ def _usable_units(figures: Figures, rows: ScoreTables) -> Points:
     """Quality has no points left at a few percent. This measure still separates a few bad units from a bad lot."""
     usable = figures.received - _charged_units(figures, rows)
     working = f"{figure(usable, 12)} of {counted(figures.received, 'unit')} met the spec on full evidence"
-    if rows.lots["relief"].sum():
+    if rows.lots["concession_relief"].sum():
         working += ", or count so under a concession"
     return 100 * usable / figures.received, working
 
@@ -118,7 +118,7 @@ def _response(figures: Figures, rows: ScoreTables) -> Points:
 def _caps(rows: ScoreTables) -> tuple[str, ...]:
     causes = {
         "a critical failure in": rows.lots.filter("critical_failure"),
-        "critical evidence missing for": rows.lots.filter("critical_unproven"),
+        "critical evidence missing for": rows.lots.filter("has_critical_gap"),
         "a leak in service or another critical escape from": rows.critical_escapes,
     }
     caps = []

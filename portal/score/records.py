@@ -23,9 +23,9 @@ def owed_readings(checks: pl.DataFrame, lots: pl.DataFrame, ledger: Ledger, cert
 def with_records(
     lots: pl.DataFrame, conformance: Conformance, defects: pl.DataFrame, owed: pl.DataFrame, certified: pl.DataFrame
 ) -> pl.DataFrame:
-    """Adds the counts `defective`, `judged` and `unproven` (see LOT_FIGURES), and two flags.
+    """Adds the counts `defective`, `judged` and `without_full_record` (see LOT_FIGURES), and two flags.
 
-    `lot_unproven` means that evidence for the whole lot is missing, and `lacks_evidence` that any evidence is.
+    `has_lot_gap` means that evidence for the whole lot is missing, and `has_gap` that any evidence is.
     `owed` comes from `owed_readings`, and `certified` holds the rows of MATERIAL that a certificate covers.
     """
     shipped = conformance.units.filter("shipped").select(*UNIT, "status")
@@ -63,20 +63,20 @@ def with_records(
         unrecorded=pl.when(all_owed).then(unrecorded).otherwise(0),
         judged=pl.when(pl.col("replaced") > 0).then(pl.min_horizontal(judged, "new")).otherwise(judged),
         # What is missing here could have failed every unit of the lot.
-        lot_unproven=short_sample | ((pl.col("lot_gaps") > 0) & uncertified) | (pl.col("unclear_whole") > 0),
+        has_lot_gap=short_sample | ((pl.col("lot_gaps") > 0) & uncertified) | (pl.col("unclear_whole") > 0),
     )
-    unproven = pl.col("unrecorded") + pl.col("incomplete_owed")
-    lacks_evidence = (unproven + pl.col("unclear") > 0) | pl.col("lot_unproven")
-    return lots.with_columns(unproven=unproven, lacks_evidence=lacks_evidence)
+    without_full_record = pl.col("unrecorded") + pl.col("incomplete_owed")
+    has_gap = (without_full_record + pl.col("unclear") > 0) | pl.col("has_lot_gap")
+    return lots.with_columns(without_full_record=without_full_record, has_gap=has_gap)
 
 
 def with_critical_gaps(lots: pl.DataFrame, characteristics: pl.DataFrame, owed: pl.DataFrame) -> pl.DataFrame:
-    """Adds `critical_unproven`: evidence is missing for a critical characteristic."""
+    """Adds `has_critical_gap`: evidence is missing for a critical characteristic."""
     lots = with_counts(lots, characteristics.filter("critical"), critical_specified=pl.len())
     lots = with_counts(lots, owed.filter("critical").drop_nulls("serial"), critical_owed=pl.len())
     # A unit with no record may have failed any critical characteristic, even one that is only sampled.
     unrecorded = (pl.col("unrecorded") > 0) & (pl.col("critical_specified") > 0)
     of_whole_lot = pl.col("critical_evidence_missing").fill_null(False) & (
-        pl.col("lot_unproven") | (pl.col("unclear") > 0)
+        pl.col("has_lot_gap") | (pl.col("unclear") > 0)
     )
-    return lots.with_columns(critical_unproven=unrecorded | of_whole_lot | (pl.col("critical_owed") > 0))
+    return lots.with_columns(has_critical_gap=unrecorded | of_whole_lot | (pl.col("critical_owed") > 0))

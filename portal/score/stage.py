@@ -72,8 +72,8 @@ def score_suppliers(
     def tables_under(policy: Policy) -> ScoreTables:
         """A policy sets how much a concession counts, the grace period and the cost rates."""
         relief = pl.col("conceded") * policy.scoring.concession_relief
-        charged = pl.col("nonconforming") + pl.col("doubtful") - relief
-        figures = lot_figures(counted.with_columns(relief=relief, charged=charged), bought)
+        charged = pl.col("nonconforming") + pl.col("lacking_evidence") - relief
+        figures = lot_figures(counted.with_columns(concession_relief=relief, charged=charged), bought)
         deliveries = judged_deliveries(complaints.deliveries, as_of, policy.scoring.grace_days)
         at_its_rates = replace(workspace, settings=settings.model_copy(update={"costs": policy.costs}))
         price = partial(price_faults, workspace=at_its_rates, lots=lots, ledger=ledger, as_of=as_of)

@@ -27,7 +27,7 @@ def figures(rows: ScoreTables) -> Figures:
     (supplier,) = rows.suppliers
     lots = rows.lots
     received = total(lots, "new")
-    unproven = total(lots, "unproven")
+    without_full_record = total(lots, "without_full_record")
     rejected = lots.filter(outcome=Verdict.REJECT)
     accepted = lots.filter(outcome=Verdict.ACCEPT).height
     on_time = rows.deliveries["on_time"]
@@ -37,14 +37,14 @@ def figures(rows: ScoreTables) -> Figures:
         received=received,
         nonconforming=Share(total(lots, "nonconforming"), received),
         defective=Share(total(lots, "defective"), total(lots, "judged")),
-        unproven=unproven,
-        doubtful=total(lots, "doubtful"),
+        unproven=without_full_record,
+        doubtful=total(lots, "lacking_evidence"),
         heat_unsettled=total(lots, "heat_unsettled"),
         rejected_units=total(rejected, "quantity"),
         accepted=Share(accepted, accepted + rejected.height),
         held=lots.filter(outcome=Verdict.HOLD).height,
         first_pass=Share(total(lots, "first_pass"), total(lots, "first_tested")),
-        recorded=Share(max(received - unproven, 0), received),
+        recorded=Share(max(received - without_full_record, 0), received),
         on_time=Share(int(on_time.sum()), on_time.count()),
         on_time_units=units_on_time(rows.due),
         overdue_orders=rows.deliveries.filter(~pl.col("excused"))["received"].null_count(),

@@ -56,12 +56,12 @@ def _outcome(faults: Share, allowed: float, *, estimate: bool) -> tuple[TargetOu
     return TargetOutcome.MET, bound
 
 
-def _rate(name: str, limit: float, faults: Share, what: str, doubtful: int = 0) -> Target:
+def _rate(name: str, limit: float, faults: Share, what: str, lacking_evidence: int = 0) -> Target:
     """Units that lack evidence count against the target, so that hiding a record does not help the supplier."""
-    outcome, bound = _outcome(Share(faults.count + doubtful, faults.of), limit / 1e6, estimate=True)
+    outcome, bound = _outcome(Share(faults.count + lacking_evidence, faults.of), limit / 1e6, estimate=True)
     why = f"{faults.count:,} of {faults.of:,} {what}"
-    if doubtful:
-        why += f", and {doubtful:,} that lack evidence count too"
+    if lacking_evidence:
+        why += f", and {lacking_evidence:,} that lack evidence count too"
     if outcome != TargetOutcome.MISSED:
         why += f"; the rate may be up to {1e6 * bound:,.0f} PPM"
     return Target(name, "ppm", limit, faults.ppm, outcome, why if faults.of else _NO_DATA)
@@ -77,7 +77,7 @@ def _share(name: str, limit: float, good: Share, what: str, *, estimate: bool = 
 
 def _lot_acceptance(limit: float, rows: ScoreTables, figures: Figures) -> Target:
     """A lot that is held for missing evidence counts against the target, as it might have been rejected."""
-    lacking = rows.lots.filter(pl.col("doubtful") > 0, outcome=Verdict.HOLD).height
+    lacking = rows.lots.filter(pl.col("lacking_evidence") > 0, outcome=Verdict.HOLD).height
     accepted = figures.accepted
     what = "lots accepted"
     if lacking:

@@ -83,12 +83,12 @@ def day(text):
     return dt.date.fromisoformat(str(text))
 
 
-def reckon(root, period="all", as_of=TODAY):
+def period_scores(root, period="all", as_of=TODAY):
     return assess(root, as_of).scores.during(parse_period(period))
 
 
 def statement(root, period="all", supplier="acme"):
-    return reckon(root, period).statements[supplier]
+    return period_scores(root, period).statements[supplier]
 
 
 def row(root, period="all", supplier="acme"):

@@ -68,10 +68,8 @@ def test_a_complaint_whose_files_cannot_be_written_says_how_to_get_them(root, cl
 def test_text_stays_text(tmp_path):
     records = {"records/acme/L1.csv": HEADER + "=1+1,L1,5e-6,12\n<b>x</b>,L1,5e-6,12\n"}
     write(factory(tmp_path), records | {"suppliers/acme.toml": 'email = "a@acme.example\\nBcc: b@acme.example"'})
-    grievance = ComplaintOptions(
-        characteristics=["leak"], defect="dents\r\nBcc: c@acme.example", description="<script>"
-    )
-    complaint, _ = open_complaint(facts(tmp_path), "acme", "L1", grievance)
+    options = ComplaintOptions(characteristics=["leak"], defect="dents\r\nBcc: c@acme.example", description="<script>")
+    complaint, _ = open_complaint(facts(tmp_path), "acme", "L1", options)
     page = complaint_html(complaint_views(facts(tmp_path))["SCAR-0001"])
     assert "&lt;b&gt;x" in page and "<b>x" not in page and "<script>" not in page
     cells = openpyxl.load_workbook(io.BytesIO(evidence_workbook(complaint, balance_of(complaint))))["Readings"]["A"]
@@ -92,8 +90,8 @@ def test_the_draft_goes_to_the_addresses_that_are_well_formed(root, typed, to):
 
 def test_a_photo_is_embedded_as_pdf_a_allows(tmp_path):
     Image.new("RGB", (40, 30), "red").save(tmp_path / "box.png")
-    grievance = ComplaintOptions(defect="dents", photos=[tmp_path / "box.png"])
-    complaint, _ = open_complaint(facts(factory(tmp_path)), "acme", "L3", grievance)
+    options = ComplaintOptions(defect="dents", photos=[tmp_path / "box.png"])
+    complaint, _ = open_complaint(facts(factory(tmp_path)), "acme", "L3", options)
     pdf = pypdf.PdfReader(io.BytesIO(complaint_pdf(complaint_view(complaint, tmp_path, Masthead()), [])))
     images = [image.indirect_reference.get_object() for page in pdf.pages for image in page.images]
     assert [image["/Interpolate"].value for image in images] == [False]

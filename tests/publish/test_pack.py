@@ -119,12 +119,12 @@ def test_a_host_has_one_pseudonym_for_each_supplier(story):
     assert len(in_complaint) > 1
     assert found(story.files["lots/acme/L2.xlsx"], in_complaint) == in_complaint
     assessment = facts(story.root)
-    veils = (
+    redactors = (
         Redactor(assessment, "acme", b"a"),
         Redactor(assessment, "zorblax", b"a"),
         Redactor(assessment, "acme", b"b"),
     )
-    assert len({redactor.text("hostmark1") for redactor in veils}) == 3
+    assert len({redactor.text("hostmark1") for redactor in redactors}) == 3
 
 
 def test_the_cut_itself_holds_no_marker_and_gives_the_buyers_figures(story):

@@ -11,7 +11,7 @@ from portal.render.review.report import review_view
 from portal.render.review.workbook import review_workbook
 from portal.render.supplier.scorecard import supplier_html, supplier_views
 from portal.score.period import parse_period
-from tests.helpers.scores import Lot, assess, day, deliver, reckon
+from tests.helpers.scores import Lot, assess, day, deliver, period_scores
 from tests.helpers.workspaces import TODAY
 
 # Written by the first release. It is never regenerated: every later one must read it.
@@ -23,7 +23,7 @@ def test_a_period_closed_in_format_1_stands_though_suppliers_have_come_and_gone(
     record_closed_period(
         deliver(tmp_path, Lot("L1", "." * 59 + "f", price="10,USD"), Lot("N", ".", supplier="new")), **Q3, **STORED
     )
-    found = reckon(tmp_path, "2026-Q3")
+    found = period_scores(tmp_path, "2026-Q3")
     assert {name: own.figures.rating.score for name, own in found.statements.items()} == {
         "acme": 64.7,
         "baltic": 100,
@@ -50,4 +50,4 @@ def test_a_period_closed_by_a_newer_portal_is_refused(tmp_path):
     newer = STORED | {"figures": STORED["figures"] | {"format": 3}}
     record_closed_period(deliver(tmp_path, Lot("L1", ".")), **Q3, **newer)
     with pytest.raises(Refused, match="Upgrade"):
-        reckon(tmp_path, "2026-Q3")
+        period_scores(tmp_path, "2026-Q3")

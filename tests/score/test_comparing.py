@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from portal.score.compare import chance
-from tests.helpers.scores import Lot, deliver, reckon, statement
+from tests.helpers.scores import Lot, deliver, period_scores, statement
 from tests.helpers.workspaces import SPEC
 
 GOOD, BAD = "." * 20, "." * 16 + "ffff"
@@ -14,7 +14,7 @@ def lots_of(supplier, *units, **terms):
 
 
 def defects_differ(root):
-    (comparison,) = reckon(root).comparisons
+    (comparison,) = period_scores(root).comparisons
     return comparison.differences[0]
 
 
@@ -68,7 +68,7 @@ def test_ranks_are_within_a_part_and_a_cap_cannot_be_outscored(tmp_path):
         *lots_of("boards", "." * 50 + "f" * 9, part="GB-8"),
         more={"specs/b.toml": SPEC.replace("CP-700", "GB-8")},
     )
-    found = reckon(tmp_path)
+    found = period_scores(tmp_path)
     scores = {name: own.figures.rating.score for name, own in found.statements.items()}
     assert scores["small"] > scores["leaky"] > scores["late"]
     assert found.ranks == {"late": 1, "leaky": 2}
@@ -100,4 +100,4 @@ def test_a_target_is_met_missed_or_too_early_to_tell(tmp_path, target, units, ou
 
 def test_a_provisional_score_does_not_head_the_comparison(tmp_path):
     lots = Lot("L1", "." * 59 + "f"), Lot("L1", "..", supplier="baltic")
-    assert reckon(deliver(tmp_path, *lots)).comparisons[0].suppliers == ["acme", "baltic"]
+    assert period_scores(deliver(tmp_path, *lots)).comparisons[0].suppliers == ["acme", "baltic"]

@@ -1,7 +1,7 @@
 import pytest
 
 from portal.commands.complaint import complaints
-from tests.helpers.scores import RECORDS, Lot, complain, day, deliver, points, reckon, statement
+from tests.helpers.scores import RECORDS, Lot, complain, day, deliver, period_scores, points, statement
 from tests.helpers.workspaces import SPEC, write
 
 
@@ -62,14 +62,16 @@ PRICED = [Lot("L1", "..", price="100,USD"), Lot("L2", "..", price="95,eur", supp
 
 
 def test_two_currencies_with_no_rate_are_never_added_or_ranked(tmp_path):
-    found = reckon(deliver(tmp_path, *PRICED, Lot("L3", "..", price="90,EUR")))
+    found = period_scores(deliver(tmp_path, *PRICED, Lot("L3", "..", price="90,EUR")))
     cost = found.statements["acme"].cost
     assert (cost.spend.amounts, cost.price_per_good.amounts) == (((180, "EUR"), (200, "USD")), ())
     assert [entrant.price_rank for entrant in found.comparisons[0].entrants] == [None, None]
 
 
 def test_an_exchange_rate_makes_prices_comparable(tmp_path):
-    found = reckon(deliver(tmp_path, *PRICED, settings='[costs]\ncurrency = "USD"\nexchange_rates = { EUR = 1.25 }'))
+    found = period_scores(
+        deliver(tmp_path, *PRICED, settings='[costs]\ncurrency = "USD"\nexchange_rates = { EUR = 1.25 }')
+    )
     prices = [(entrant.cost.price_per_good.amounts, entrant.price_rank) for entrant in found.comparisons[0].entrants]
     assert prices == [(((100, "USD"),), 1), (((118.75, "USD"),), 2)]
 

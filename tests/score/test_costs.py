@@ -3,7 +3,7 @@
 import pytest
 
 from portal.commands.complaint import complaints
-from tests.helpers.scores import Lot, complain, day, decide, deliver, reckon, row
+from tests.helpers.scores import Lot, complain, day, decide, deliver, period_scores, row
 from tests.helpers.workspaces import SPEC
 
 RATES = '[costs]\ncurrency = "USD"\nreseat = 140\nsorting = 6\ngpu_hour = 2.5'
@@ -65,7 +65,7 @@ def test_the_cost_of_an_escape_falls_in_the_period_in_which_it_was_found(tmp_pat
 def test_the_cheaper_price_is_not_the_lower_cost(tmp_path):
     more = {"field/tickets.csv": "serial,found,failure\nL1-0,2026-08-05,leak\n"}
     lots = Lot("L1", "." * 20, price="90,USD"), Lot("B1", "." * 60, supplier="baltic", **PRICE)
-    scores = reckon(deliver(tmp_path, *lots, settings=RATES, more=more))
+    scores = period_scores(deliver(tmp_path, *lots, settings=RATES, more=more))
     entrants = scores.comparisons[0].entrants
     assert [(e.figures.supplier, e.price_rank) for e in entrants] == [("baltic", 1), ("acme", 2)]
     assert scores.statements["acme"].row()["price_per_good_part"] < 100
@@ -75,7 +75,7 @@ def test_the_cheaper_price_is_not_the_lower_cost(tmp_path):
 def test_one_bad_lot_gives_a_wider_outlook_than_the_same_defects_in_every_lot(tmp_path):
     spread = [Lot(f"A{n}", "f" + "." * 9) for n in range(10)]
     bunched = [Lot(f"B{n}", "." * 10 if n else "f" * 10, supplier="baltic") for n in range(10)]
-    even, uneven = reckon(deliver(tmp_path, *spread, *bunched)).outlooks
+    even, uneven = period_scores(deliver(tmp_path, *spread, *bunched)).outlooks
     assert (even.low, even.high) == pytest.approx((0.049, 0.176), abs=0.001)
     assert uneven.bad == even.bad
     assert uneven.high > 2 * even.high

@@ -1,7 +1,7 @@
 import pytest
 
 from portal.commands.complaint import complaints
-from tests.helpers.scores import Lot, assess, burn_in, complain, day, deliver, points, reckon, row, statement
+from tests.helpers.scores import Lot, assess, burn_in, complain, day, deliver, period_scores, points, row, statement
 from tests.helpers.workspaces import SPEC
 
 LOTS = [Lot("L1", "." * 32, "2026-06-10"), Lot("L2", "." * 32, "2026-06-10"), Lot("H", "." * 16, "2026-06-10")]
@@ -29,7 +29,7 @@ def test_plates_above_the_specs_limit_are_charged_at_the_cost_rates(tmp_path):
     deliver(tmp_path, *LOTS, spec=SPEC + "[burnin]\nmax_mk_per_w = 55", more=burn_in(LOTS, HOT), settings=settings)
     found = statement(tmp_path)
     assert (found.figures.charged_escapes.count, found.cost.unclaimed.amounts) == (16, ((16 * 110, "USD"),))
-    assert reckon(tmp_path).rows.lots.select("lot", "good").rows() == [("H", 0), ("L1", 32), ("L2", 32)]
+    assert period_scores(tmp_path).rows.lots.select("lot", "good").rows() == [("H", 0), ("L1", 32), ("L2", 32)]
 
 
 def test_a_lone_hot_gpu_is_no_escape(tmp_path):

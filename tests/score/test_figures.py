@@ -142,25 +142,28 @@ def test_rework_after_delivery_erases_no_defect(tmp_path, retested, defective):
     assert (found["units_defective"], found["units_judged"]) == (defective, 1)
 
 
-@pytest.mark.parametrize(("retested", "unproven"), [(10, 0), (7, 3)])
-def test_a_lot_that_went_back_and_came_again_owes_no_second_serials(tmp_path, retested, unproven):
+@pytest.mark.parametrize(("retested", "without_full_record"), [(10, 0), (7, 3)])
+def test_a_lot_that_went_back_and_came_again_owes_no_second_serials(tmp_path, retested, without_full_record):
     rows = [f"S{n},L1,1e-8,{10 if n else 40},2026-07-01" for n in range(10)]
     rows += [f"S{n},L1,1e-8,10,2026-08-01" for n in range(retested)]
     records = "\n".join(["serial,lot,leak (mbar*L/s),flatness (um),tested_at", *rows, ""])
     deliveries = Lot("L1", "_" * 10, price="100,USD"), Lot("L1", "_" * 10, "2026-08-05", kind="replacement")
     found = statement(deliver(tmp_path, *deliveries, more={"records/acme/L1.csv": records}))
     figures = found.figures
-    assert (figures.defective.count, figures.defective.of, figures.unproven) == (1, 10, unproven)
-    assert (figures.recorded.value, bool(figures.rating.caps)) == (1 - unproven / 10, bool(unproven))
+    assert (figures.defective.count, figures.defective.of, figures.unproven) == (1, 10, without_full_record)
+    assert (figures.recorded.value, bool(figures.rating.caps)) == (
+        1 - without_full_record / 10,
+        bool(without_full_record),
+    )
     assert not found.row()["cost_unclaimed"]
 
 
-@pytest.mark.parametrize(("tested", "unproven", "score"), [(8, 0, 100), (7, 43, 31.1)])
-def test_a_full_sample_speaks_for_the_units_that_were_not_tested(tmp_path, tested, unproven, score):
+@pytest.mark.parametrize(("tested", "without_full_record", "score"), [(8, 0, 100), (7, 43, 31.1)])
+def test_a_full_sample_speaks_for_the_units_that_were_not_tested(tmp_path, tested, without_full_record, score):
     spec = spec_with('[characteristics.flatness]\nunit = "um"\nmax = 25\nper = "sample"\nsampling = { aql = 1.5 }')
     records = "serial,lot,flatness (um)\n" + "".join(f"S{n},L1,10\n" for n in range(tested))
     found = row(deliver(tmp_path, Lot("L1", "_" * 50), spec=spec, more={"records/acme/L1.csv": records}))
-    assert (found["units_without_evidence"], found["score"]) == (unproven, score)
+    assert (found["units_without_evidence"], found["score"]) == (without_full_record, score)
 
 
 def test_the_buyers_own_broken_file_costs_the_supplier_nothing(tmp_path):

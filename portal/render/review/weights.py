@@ -81,21 +81,24 @@ def _formulas(table: Table, row: int, weights: str, grades: str, floors: str, ca
     def every(column: str) -> str:
         return str(xl_range_abs(table.first_row, _COLUMNS.index(column), table.last_row, _COLUMNS.index(column)))
 
-    score, place, rank, before = map(own, ("Score", "Grade number", "Rank", "Rank in the review"))
+    score = own("Score")
+    grade_number = own("Grade number")
+    rank = own("Rank")
+    rank_in_review = own("Rank in the review")
     scores = every("Score")
-    places = every("Grade number")
+    grade_numbers = every("Grade number")
     points = xl_range_abs(row, _FIRST, row, _LAST)
     weight = f"SUMPRODUCT({weights},--ISNUMBER({points}))"
     rivals = f'EXACT({every("Part")},{own("Part")})*({every("Provisional")}="no")*ISNUMBER({scores})'
-    ahead = f"({places}<{place})+({places}={place})*({scores}>{score})"
+    ahead = f"({grade_numbers}<{grade_number})+({grade_numbers}={grade_number})*({scores}>{score})"
     ranked = f'AND(ISNUMBER({score}),{own("Provisional")}="no",SUMPRODUCT({rivals})>1)'
     band = f"1+SUMPRODUCT(--({floors}>{score}))"
     return {
         "Score": f'=IF({weight}>0,ROUND(ROUND(SUMPRODUCT({weights},{points})/{weight},9),1),"")',
         "Grade number": f'=IF(ISNUMBER({score}),MAX({band},IF({own("Has a cap")}="yes",{cap},1)),"")',
-        "Grade": f'=IF(ISNUMBER({score}),INDEX({grades},{place}),"{NOT_RATED}")',
+        "Grade": f'=IF(ISNUMBER({score}),INDEX({grades},{grade_number}),"{NOT_RATED}")',
         "Rank": f'=IF({ranked},1+SUMPRODUCT({rivals}*({ahead})),"")',
-        "Places gained": f'=IF(COUNT({rank},{before})=2,{before}-{rank},"")',
+        "Places gained": f'=IF(COUNT({rank},{rank_in_review})=2,{rank_in_review}-{rank},"")',
     }
 
 
