@@ -100,10 +100,11 @@ def _what_was_compared(fleet: Fleet) -> str:
 
 def _counts(fleet: Fleet, diagnosis: Diagnosis, pattern: Pattern, excess: Floats, outside: Mask) -> Iterator[str]:
     rows = pattern.rows
-    rest = fleet.r[outside]
+    compared, what = _compared_with(fleet, diagnosis, pattern, outside)
+    rest = fleet.r[compared]
     yield (
         f"Median {MEASURE_NOUNS[fleet.measure]} is {np.median(fleet.r[rows]):.1f} mK/W for these "
-        f"{counted(len(rows), 'plate')} and {np.median(rest):.1f} mK/W for the other {len(rest):,} of the same type."
+        f"{counted(len(rows), 'plate')} and {np.median(rest):.1f} mK/W for the other {len(rest):,} of the same {what}."
     )
     if len(diagnosis.patterns) > 1:
         yield "Normal is what good plates read in the same slot, once the heat of other findings is taken out."
@@ -116,6 +117,17 @@ def _counts(fleet: Fleet, diagnosis: Diagnosis, pattern: Pattern, excess: Floats
             f"how much good hosts, racks, runs and lots differ: plates scatter by {diagnosis.noise.plate:.1f} mK/W, "
             f"hosts by {diagnosis.noise.host:.1f} and lots by {diagnosis.noise.groups[LOT]:.1f}."
         )
+
+
+def _compared_with(fleet: Fleet, diagnosis: Diagnosis, pattern: Pattern, outside: Mask) -> tuple[Mask, str]:
+    """Where designs differ, a bad lot of the cooler one can read the same as the median of both."""
+    designs_differ = any(other.group.kind is DESIGN for other in diagnosis.patterns)
+    if designs_differ and pattern.group.kind.owner == Owner.SUPPLIER:
+        suppliers = fleet.partitions[DESIGN].codes
+        same_supplier = outside & (suppliers == suppliers[pattern.rows[0]])
+        if np.count_nonzero(same_supplier) >= _MIN_OTHER_PLATES:
+            return same_supplier, "type and supplier"
+    return outside, "type"
 
 
 def _why_ruled_out(fleet: Fleet, kind: Kind, pattern: Pattern, excess: Floats, outside: Mask) -> str | None:

@@ -63,6 +63,7 @@ SLOT = Kind(Cause.SLOT, Owner.FACILITY, "slot", ("slot",), 0.002)
 STRETCH = Kind(Cause.UNDETERMINED, Owner.UNDETERMINED, "hosts", ("host",), 0.006)
 SOME_HOSTS = Kind(Cause.UNDETERMINED, Owner.UNDETERMINED, "the assembly of some of its hosts", (), 0)
 UNRECORDED_TIM = Kind(Cause.UNDETERMINED, Owner.UNDETERMINED, "a TIM lot that is not recorded", (), 0)
+UNRECORDED_DESIGN = Kind(Cause.UNDETERMINED, Owner.UNDETERMINED, "the design of a supplier that is not recorded", (), 0)
 LOT_SCATTER = Kind(Cause.UNDETERMINED, Owner.UNDETERMINED, "the usual difference between lots", (), 0)
 
 # Some factories start the numbers of their runs and batches again in each lot.

@@ -15,11 +15,13 @@ from portal.blame.groups import (
     LOT,
     LOT_SCATTER,
     LOT_SLOT,
+    MIN_LOTS_OF_DESIGN,
     RACK,
     RUN,
     SOME_HOSTS,
     STRETCH,
     TIM,
+    UNRECORDED_DESIGN,
     UNRECORDED_TIM,
     Fleet,
     Floats,
@@ -46,6 +48,10 @@ _WHOLE_BUILD = 0.7
 _MUCH_OF_BUILD = 0.45
 # If a group's hosts scatter this many times as much as good hosts do, the group alone does not explain their heat.
 _MAX_HOST_SCATTER = 1.8
+# Lots are equally warm if they differ by less than this share of their heat.
+_ALIKE_WITHIN = 0.4
+# A supplier would have made at least this share of the lots. A large fleet has a few bad lots that are alike by chance.
+_SHARE_OF_A_SUPPLIER = 0.2
 
 
 def with_rivals(
@@ -59,7 +65,8 @@ def with_rivals(
     rivals = [group for group in close if group.kind.owner != owner]
     checks = [_same_plates_but_for_blanks]
     if owner == Owner.SUPPLIER:
-        checks += [_too_few_hosts, _one_rack_or_run, _follows_hosts, _could_be_unrecorded_tim, _within_lot_scatter]
+        checks += [_could_be_unrecorded_design, _too_few_hosts, _one_rack_or_run, _follows_hosts]
+        checks += [_could_be_unrecorded_tim, _within_lot_scatter]
     if pattern.group.kind is RUN:
         checks += [_lot_that_fills_the_run]
     for check in checks:
@@ -153,6 +160,24 @@ def _could_be_unrecorded_tim(fleet: Fleet, model: Model, residuals: Floats, patt
     # An inventory with neither TIM lots nor racks says little of how hosts were built, so it takes a wide spread too.
     if share_of_build(fleet, rows) < (_MUCH_OF_BUILD if beside_cool_plates else _WHOLE_BUILD):
         yield Group(UNRECORDED_TIM, rows, 0, UNRECORDED_TIM.noun)
+
+
+def _could_be_unrecorded_design(fleet: Fleet, model: Model, residuals: Floats, pattern: Pattern) -> Iterator[Group]:
+    """Many equally warm lots may be one supplier's sound design. If suppliers are not recorded, nothing shows it."""
+    suppliers = fleet.partitions[DESIGN]
+    has_no_supplier = suppliers.codes == suppliers.count
+    if not _is_whole_lots(pattern) or not has_no_supplier[pattern.rows].all():
+        return
+    excess = residuals.copy()
+    for shift in model.shifts:
+        if shift.group.kind is LOT and shift.effect > 0:
+            excess[shift.group.rows] += shift.effect
+    lots = fleet.partitions[LOT]
+    others = np.flatnonzero(lots.counts(np.flatnonzero(has_no_supplier)) >= LOT.min_gpus)
+    levels = np.array([np.median(excess[lots.rows(int(number))]) for number in others])
+    alike = np.count_nonzero(np.abs(levels - pattern.effect) < _ALIKE_WITHIN * pattern.effect)
+    if alike >= max(MIN_LOTS_OF_DESIGN, _SHARE_OF_A_SUPPLIER * lots.count):
+        yield Group(UNRECORDED_DESIGN, pattern.rows, 0, UNRECORDED_DESIGN.noun)
 
 
 def _within_lot_scatter(fleet: Fleet, model: Model, residuals: Floats, pattern: Pattern) -> Iterator[Group]:

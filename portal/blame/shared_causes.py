@@ -22,6 +22,7 @@ from portal.blame.groups import (
     SOME_HOSTS,
     STRETCH,
     TIM,
+    UNRECORDED_DESIGN,
     UNRECORDED_TIM,
     Fleet,
     Group,
@@ -66,6 +67,7 @@ _SWAP = (
 )
 _MEASURE_BESIDE = "Measure them again in one run with a host of plates that are known to be good."
 _RECORD = "If the TIM lots and racks of these hosts are known, add them to the inventory."
+_RECORD_SUPPLIER = "Add a column `supplier` to the inventory."
 _REFERENCE = (
     "Have two of these plates and two of another lot measured on a test bench, or measure more lots of this supplier: "
     "the more lots there are, the better their usual difference is known."
@@ -196,6 +198,8 @@ def _undetermined(fleet: Fleet, pattern: Pattern) -> Finding:
         why = f"The heat follows {value} in the order of building, as a TIM lot or a rack that is not recorded would."
     elif any(group.kind is LOT_SCATTER for group in groups):
         why = f"The cause may be {value}: good lots differ too, and this one is not clearly beyond them."
+    elif any(group.kind is UNRECORDED_DESIGN for group in groups):
+        why = f"The cause may be {value}: several other lots are as warm, and they may have one supplier."
     else:
         why = f"The cause may be {value}: they cover nearly the same plates, so the data cannot tell them apart."
     return {
@@ -212,6 +216,7 @@ def _steps_to_find_the_cause(groups: list[Group]) -> list[str]:
     owners = {kind.owner for kind in kinds - {RUN}}
     unrecorded = bool(kinds & {STRETCH, SOME_HOSTS, UNRECORDED_TIM})
     steps = {
+        _RECORD_SUPPLIER: UNRECORDED_DESIGN in kinds,
         _RECORD: unrecorded,
         _REMOUNT: unrecorded or Owner.ASSEMBLY in owners,
         _SWAP: unrecorded or Owner.FACILITY in owners or (GPU_LOT in kinds and Owner.SUPPLIER in owners),

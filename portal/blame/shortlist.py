@@ -8,13 +8,29 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from portal.blame.fit import Covariance, Layout
-from portal.blame.groups import DESIGN, HOST, LOT, LOT_SLOT, Fleet, Floats, Group, Kind, Partition, threshold
+from portal.blame.groups import (
+    DESIGN,
+    HOST,
+    LOT,
+    LOT_SLOT,
+    RACK,
+    STRETCH,
+    Fleet,
+    Floats,
+    Group,
+    Kind,
+    Partition,
+    threshold,
+)
 from portal.blame.noise import Noise
 from portal.blame.stretches import Stretches
 
 _MAX_NEW = 200  # groups per round; a later round takes the rest
 _FEW_LOTS = 30
 _SCREEN = 0.7  # a group is shortlisted at this share of its threshold
+
+# The groups that are in the model, each with its effect.
+Chosen = Sequence[tuple[Group, float]]
 
 
 class Shortlister:
@@ -35,9 +51,7 @@ class Shortlister:
         if len(designs) == 2:  # that the other supplier's design is cool would be the same claim
             designs[:] = False
 
-    def groups(
-        self, chosen: Sequence[tuple[Group, float]], residuals: Floats, heat: Floats, covariance: Covariance
-    ) -> list[Group]:
+    def groups(self, chosen: Chosen, residuals: Floats, heat: Floats, covariance: Covariance) -> list[Group]:
         """The `chosen` groups first, then those that could take their place, and those that stand out in what is left.
 
         `heat` is what the chosen groups add to each row.
@@ -50,14 +64,12 @@ class Shortlister:
         ]
         strongest = sorted(np.argsort([-strength for strength, _ in found], kind="stable")[:_MAX_NEW])
         shortlist = [group for group, _ in chosen]
-        with_hot_hosts = residuals.copy()  # they may be the ends of a stretch
-        for group, effect in chosen:
-            if group.kind is HOST:
-                with_hot_hosts[group.rows] += effect
+        with_hot_hosts = _with_heat_of(chosen, (HOST,), residuals)  # they may be the ends of a stretch
         for group, effect in chosen:
             shortlist += self._alike(group)
             if effect > 0 and group.kind not in (DESIGN, HOST):
                 shortlist += self._stretches.most_like(group.rows, effect, with_hot_hosts, noise)
+        shortlist += self._joined_stretches(chosen, residuals, noise)
         shortlist += [found[index][1] for index in strongest]
         if not chosen:
             shortlist += self._designs_and_lots()
@@ -67,6 +79,15 @@ class Shortlister:
         for group in shortlist:
             distinct.setdefault(group.key, group)
         return list(distinct.values())
+
+    def _joined_stretches(self, chosen: Chosen, residuals: Floats, noise: Noise) -> Iterator[Group]:
+        """A hot group, and the hot stretches and racks beside it, may be the parts of one longer stretch."""
+        for group, effect in chosen:
+            others = [(other, its_effect) for other, its_effect in chosen if other is not group]
+            has_other_places = any(other.kind in (STRETCH, RACK) for other, _ in others)
+            if has_other_places and effect > 0 and group.kind not in (DESIGN, HOST):
+                with_others = _with_heat_of(others, (HOST, STRETCH, RACK), residuals)
+                yield from self._stretches.most_like(group.rows, effect, with_others, noise)
 
     def _designs_and_lots(self) -> Iterator[Group]:
         """Among a few lots of several suppliers, a lot may stand out only once the designs are allowed for."""
@@ -128,3 +149,11 @@ class Shortlister:
         for lot, last in np.argwhere(strength > screen[:, None]):
             rows = np.sort(np.concatenate([cells.rows(lot * width + slot) for slot in order[lot, : last + 1]]))
             yield strength[lot, last], Group(LOT_SLOT, rows, thresholds[last])
+
+
+def _with_heat_of(chosen: Chosen, kinds: tuple[Kind, ...], residuals: Floats) -> Floats:
+    heated = residuals.copy()
+    for group, effect in chosen:
+        if group.kind in kinds:
+            heated[group.rows] += effect
+    return heated

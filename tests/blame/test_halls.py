@@ -128,6 +128,26 @@ def test_a_bad_lot_of_either_design_is_named_beside_the_design(lot):
     assert named(hall(3 * (LOT % 2) + 3.5 * (lot == LOT))) == expected
 
 
+def test_a_bad_lot_of_the_cooler_design_is_compared_with_its_own_suppliers_plates():
+    findings = explain(hall(4 * (LOT % 2) + 4 * (LOT == 2)))[1]
+    evidence = findings.filter(cause="plate_lot")["evidence"][0]
+    assert evidence[0].endswith("for the other 216 of the same type and supplier.")
+
+
+def test_equally_warm_lots_with_no_recorded_supplier_count_against_nobody():
+    no_supplier = pl.lit(None, pl.String)
+    findings = explain(hall(6 * (LOT % 3 == 1), racks=27, supplier=no_supplier))[1]
+    assert findings["owner"].to_list() == ["undetermined"] * 3
+    assert set(findings["next_action"]) == {"Add a column `supplier` to the inventory."}
+    assert named(hall(6 * (LOT == 1), racks=27, supplier=no_supplier)) == [("plate_lot", "L1", "supplier")]
+
+
+@pytest.mark.parametrize("first", range(30, 42))
+def test_a_hot_stretch_over_several_racks_is_one_finding(first):
+    findings = explain(hall(5 * HOST.is_between(first, first + 27), tim_lot=pl.lit(None, pl.String)))[1]
+    assert findings.select("owner", col("gpus").list.len()).rows() == [("undetermined", 28 * 4)]
+
+
 def test_two_warm_lots_of_one_supplier_are_too_few_for_a_design():
     assert named(hall(4 * (LOT % 2), racks=15)) == [
         ("undetermined", "lot L1 or lot L3 or the design of maker1", "undetermined")

@@ -61,6 +61,7 @@ OTHER_KINDS = {
     "No TIM or rack column, and a bad lot (`undetermined`)": replace(
         _BAD_LOT, unrecorded=("tim_lot", "rack", "gpu_lot")
     ),
+    "One design is warmer, no supplier column, and no fault": Hall(design=(2, 5), unrecorded=("supplier",)),
     "GPUs spread by 6.6 K, and no fault": Hall(plate=(7, 7), host=(5, 5), rack=(3, 3), batch=1),
     "GPUs spread by 6.6 K, no TIM or rack column, and no fault": Hall(
         plate=(7, 7), host=(5, 5), rack=(3, 3), batch=1, unrecorded=("tim_lot", "rack", "gpu_lot")
@@ -75,7 +76,8 @@ def planted_hall(seed, hall, faults=1):
     planted = Planted(pl.DataFrame())
     if hall.design[1]:
         r += (columns["supplier"] == WARM_SUPPLIER) * rng.uniform(*hall.design)
-        planted.causes.append(("design", WARM_SUPPLIER))
+        if "supplier" not in hall.unrecorded:
+            planted.causes.append(("design", WARM_SUPPLIER))
     for value in _faulty(rng, hall, columns, faults):
         heated = columns[hall.fault] == value
         r += heated * rng.uniform(*hall.effect)
