@@ -5,6 +5,7 @@ import pytest
 
 from portal.render.fleet.page import fleet_html, fleet_view
 from portal.render.lot.scorecard import lot_html, lot_views
+from portal.render.supplier.scorecard import supplier_html, supplier_views
 from portal.score.escapes import lots_too_hot
 from tests.helpers.fleets import Fleet
 from tests.helpers.scorecards import rows_of, section, words
@@ -43,3 +44,10 @@ def test_the_score_holds_the_verdicts_median_against_the_limit(resistances, is_t
     blamed = pl.DataFrame(lot | {"current": True, "cause": "plate_lot"})
     lots = pl.DataFrame({"supplier": "acme", "lot": "L1"})
     assert lots_too_hot(lots, gpus, blamed).height == is_too_hot
+
+
+def test_an_escape_with_no_r_shows_its_slope_as_one(tmp_path):
+    fleet = Fleet(tmp_path)
+    fleet.run("2026-01-10", dict.fromkeys(fleet.gpus_of(joining_run="VB10"), 9)).with_slopes_only()
+    escapes = rows_of(section(supplier_html(supplier_views(fleet.assessed())["bolt"]), "escapes"))
+    assert [row[4].endswith(" (slope)") for row in escapes] == [True] * 8

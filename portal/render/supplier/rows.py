@@ -64,8 +64,8 @@ def backing_rows(rows: ScoreTables, *, internal: bool = True) -> dict[str, pl.Da
             *("decision", "disputed", *CELL),
         ).rename({"text": "reading"}),
         "escapes": rows.escapes.select(
-            *(*UNIT, "found", "stage", "what", "place", "run", "r_mk_per_w", "charged", "critical", "complaint"),
-            *("finding", "disputed", *ROW),
+            *(*UNIT, "found", "stage", "what", "place", "run", "r_mk_per_w", "r_step_mk_per_w", "charged"),
+            *("critical", "complaint", "finding", "disputed", *ROW),
         ),
         "deliveries": came_or_due.sort("day", maintain_order=True).select(
             *(*LOT, "part", "po", "kind", "quantity", "promised", "received", "days_late", "on_time", "mark", *ROW)

@@ -32,7 +32,7 @@ _FORMATS = {
     **dict.fromkeys(("ppm", "ppm_upper_95", "nonconforming_ppm", "nonconforming_ppm_upper_95"), COUNT),
     **dict.fromkeys(words.SHARES, PERCENT),
     **dict.fromkeys((*_SUMS, "unit_price", "amount", "rate"), MONEY),
-    **dict.fromkeys(("score", "product", "r_mk_per_w"), TENTHS),
+    **dict.fromkeys(("score", "product", "r_mk_per_w", "r_step_mk_per_w"), TENTHS),
     **dict.fromkeys(("points", "cp", "cpk", "pp", "ppk", "cpk_bound", "ppk_bound"), "0.00"),
 }
 _WIDTHS = {MONEY: 18, COUNT: 14, DAY: 14}

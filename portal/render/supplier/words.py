@@ -27,6 +27,7 @@ _FIGURE_NAMES = {
     "first_pass_yield": "First-pass yield",
     "po": "PO",
     "r_mk_per_w": "R (mK/W)",
+    "r_step_mk_per_w": "Slope over power (mK/W)",
     "cpk_bound": "Cpk at least (95%)",
     "ppk_bound": "Ppk at least (95%)",
 }
