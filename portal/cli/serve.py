@@ -42,8 +42,8 @@ def serve(
             say(f"error: Cannot listen on port {port}: {cause}. Leave out --port to take a free one.", err=True)
             raise typer.Exit(UNWRITTEN) from error
         with progress() as report:
-            workbench.desk.current_snapshot(report)
-        workbench.desk.clear_progress()
+            workbench.state.current_snapshot(report)
+        workbench.state.clear_progress()
         print(workbench.link, flush=True)
         say("Open that link, and keep it to yourself. Ctrl-C stops the workbench.", err=True)
         if show:

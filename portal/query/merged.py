@@ -5,6 +5,7 @@ from __future__ import annotations
 import polars as pl
 from polars import col
 
+from portal.actions.table import INTERNAL_COLUMNS
 from portal.assessment import Assessment
 from portal.in_service.history import mountings
 from portal.model.frames import with_looked_up, without
@@ -34,7 +35,7 @@ def merged_tables(assessment: Assessment) -> dict[str, pl.DataFrame]:
         "drift": assessment.in_service.drift.plates.drop("first_run_order").rename(_AS_UNIT),
         "receipts": assessment.workspace.receipts,
         "filter_log": assessment.workspace.filter_log,
-        "actions": assessment.actions.drop("shared_message", "shared_who"),
+        "actions": assessment.actions.drop(INTERNAL_COLUMNS),
         "suppliers": assessment.suppliers,
     }
     merged = traced_tables(assessment) | {name: _flat(frame) for name, frame in others.items()}

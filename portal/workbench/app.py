@@ -10,9 +10,9 @@ from portal.ledger.codes import REQUEST_INVALID
 from portal.model.problems import Refused
 from portal.read.limits import FILE_BYTES
 from portal.workbench import complaints, deliveries, disposition, dock, intake, pages, quarter, remounts, setup
-from portal.workbench.desk import Desk, desk
 from portal.workbench.guards import Guard
 from portal.workbench.layout import offer_to_templates, page
+from portal.workbench.state import ServerState, server_state
 
 MAX_TYPED_BYTES = 16_000_000
 MAX_REQUEST_BYTES = FILE_BYTES.maximum + 1_000_000
@@ -26,12 +26,12 @@ _EXPLANATIONS = {
 }
 
 
-def create_app(own_desk: Desk, guard: Guard) -> Flask:
+def create_app(state: ServerState, guard: Guard) -> Flask:
     app = Flask(__name__, static_folder=None)
     app.config.update(
         MAX_CONTENT_LENGTH=MAX_REQUEST_BYTES, MAX_FORM_MEMORY_SIZE=MAX_TYPED_BYTES, MAX_FORM_PARTS=MAX_FIELDS
     )
-    app.extensions["desk"] = own_desk
+    app.extensions["state"] = state
     guard.protect(app)
     offer_to_templates()
     for module in (pages, intake, deliveries, remounts, disposition, dock, complaints, quarter, setup):
@@ -53,4 +53,4 @@ def _failed(error: HTTPException) -> Response:
 
 
 def _clear_progress(_: BaseException | None) -> None:
-    desk().clear_progress()
+    server_state().clear_progress()

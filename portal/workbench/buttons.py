@@ -7,8 +7,8 @@ from flask import url_for
 from portal.model.actions import ActionKind
 from portal.model.file_kinds import FileKind
 from portal.model.rows import ActionRow, whole_rows_of
-from portal.workbench.desk import snapshot
 from portal.workbench.forms import digest
+from portal.workbench.state import snapshot
 
 _REMOUNTS = {ActionKind.PULL: "Record the swaps", ActionKind.RESEAT: "Record the reseats"}
 _FILES = {

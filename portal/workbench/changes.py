@@ -17,11 +17,11 @@ from portal.commands.lookup import invalid
 from portal.model.evidence import Doubt
 from portal.model.problems import Problem, Refused
 from portal.model.tables import LOT
-from portal.workbench.desk import FormResult, desk, snapshot
 from portal.workbench.forms import digest, form
 from portal.workbench.layout import Link, page
 from portal.workbench.pages import site_names
 from portal.workbench.recording import change_files, require_previewed, submit
+from portal.workbench.state import FormResult, server_state, snapshot
 
 MAX_LINKS = 12
 _REFUSALS = (Doubt.FILE_REFUSED, Doubt.BURNIN_REFUSED)
@@ -33,8 +33,8 @@ def trial_of(change: FileChange, files: Collection[str] = ()) -> Trial:
     key = digest((change, list(files)))
     trial = last.get(key)
     if trial is None:
-        desk().report_progress("Working out what would follow")
-        trial = try_change(snapshot().assessment, change, files, desk().report_progress)
+        server_state().report_progress("Working out what would follow")
+        trial = try_change(snapshot().assessment, change, files, server_state().report_progress)
         last.clear()
         last[key] = trial
     return trial
@@ -47,7 +47,7 @@ def lot_links(trial: Trial | None) -> list[Link]:
     lots = trial.lots.drop_nulls("lot").head(MAX_LINKS).select("supplier", "lot", "verdict")
     links = []
     for supplier, lot, verdict in lots.rows():
-        owner = f" of {desk().supplier_name(supplier)}" if lots["supplier"].n_unique() > 1 else ""
+        owner = f" of {server_state().supplier_name(supplier)}" if lots["supplier"].n_unique() > 1 else ""
         links.append((f"Lot {lot}{owner}: {verdict}", "/" + site_names().lot(supplier, lot)))
     return links
 
@@ -78,7 +78,7 @@ def _differences(change: FileChange) -> dict[str, list[str]]:
     """The lines that each TOML file gains (+) and loses (-)."""
     found = {}
     for name, text in change.texts.items():
-        lines = list(difflib.unified_diff(text_of(desk().root, name).splitlines(), text.splitlines(), n=0))
+        lines = list(difflib.unified_diff(text_of(server_state().root, name).splitlines(), text.splitlines(), n=0))
         found[name] = [f"{line[0]} {line[1:]}" for line in lines[2:] if line[0] != "@" and line[1:].strip()]
     return found
 

@@ -25,12 +25,12 @@ from portal.model.problems import Problem, Refused
 from portal.model.rows import ActionRow, whole_rows_of
 from portal.publish.complaint import documents
 from portal.render.kit.pdf import pango_problem
-from portal.workbench.desk import FormResult, desk, snapshot
 from portal.workbench.equivalents import command_with, open_command, value_text
 from portal.workbench.forms import Form, digest, form
 from portal.workbench.layout import page
 from portal.workbench.pages import download
 from portal.workbench.recording import assessment_with_ledger, require_previewed, submit
+from portal.workbench.state import FormResult, server_state, snapshot
 
 blueprint = Blueprint("complaints", __name__)
 
@@ -123,9 +123,9 @@ def _show_draft(errors: Sequence[Problem] = ()) -> str:
 def _open() -> FormResult:
     typed_draft = _draft_of(form())
     require_previewed(typed_draft)
-    complaint, problems = complaints.open_complaint(assessment_with_ledger(), *typed_draft, by=desk().by)
-    desk().report_progress(_WRITING)
-    _, more = documents.write_first_documents(desk().root, complaint.number)
+    complaint, problems = complaints.open_complaint(assessment_with_ledger(), *typed_draft, by=server_state().by)
+    server_state().report_progress(_WRITING)
+    _, more = documents.write_first_documents(server_state().root, complaint.number)
     message = f"{complaint.number} is open. Nothing was sent: download the mail draft, check it and send it."
     return FormResult(
         message, url_for(".work", number=complaint.number), [open_command(*typed_draft)], [*problems, *more]
@@ -141,7 +141,7 @@ def _case(number: str) -> Case:
 def work(number: str) -> str | Response:
     def show(errors: Sequence[Problem] = ()) -> str:
         case = _case(number)
-        folder = documents.default_folder(desk().root, case.number)
+        folder = documents.default_folder(server_state().root, case.number)
         return page(
             "complaint",
             case.number,
@@ -164,13 +164,13 @@ def work(number: str) -> str | Response:
 @blueprint.get("/work/complaints/<number>/mail")
 def mail(number: str) -> Response:
     number = _case(number).number
-    path = documents.default_folder(desk().root, number) / (number + form().choice("ending", _MAILS))
+    path = documents.default_folder(server_state().root, number) / (number + form().choice("ending", _MAILS))
     return download(path.name, path) if path.is_file() else abort(404)
 
 
 def _result_with_documents(complaint: Complaint, message: str, command: str, *, create: bool = False) -> FormResult:
-    desk().report_progress(_WRITING)
-    _, problems = documents.refresh_documents(desk().root, complaint.number, create=create)
+    server_state().report_progress(_WRITING)
+    _, problems = documents.refresh_documents(server_state().root, complaint.number, create=create)
     return _result(complaint, message, command, [*complaints.balance_problems(complaint), *problems])
 
 
@@ -196,7 +196,9 @@ def _claim_edits(complaint: Complaint, sent: Form) -> ClaimEdits:
 
 def _amend_claim(complaint: Complaint, sent: Form) -> FormResult:
     edits = _claim_edits(complaint, sent) or invalid("No line was changed.")
-    changed = complaints.amend(desk().root, complaint.number, on=desk().today(), edits=edits, by=desk().by)
+    changed = complaints.amend(
+        server_state().root, complaint.number, on=server_state().today(), edits=edits, by=server_state().by
+    )
     options = {
         "add": [f"{what}={value_text(amount)}" for what, amount in edits.add],
         "change": [f"{line}={value_text(amount)}" for line, amount in edits.amounts.items()],
@@ -219,14 +221,14 @@ def _amend_terms(complaint: Complaint, sent: Form) -> FormResult:
     if not any(options.values()):
         invalid("Fill in what is to change.")
     changed = complaints.amend(
-        desk().root,
+        server_state().root,
         complaint.number,
-        on=desk().today(),
+        on=server_state().today(),
         containment_due=containment_due,
         response_due=response_due,
         rma=sent.text("rma"),
         note=sent.text("note"),
-        by=desk().by,
+        by=server_state().by,
     )
     return _result_with_documents(changed, "The terms are changed.", _command("amend", changed, options))
 
@@ -234,16 +236,16 @@ def _amend_terms(complaint: Complaint, sent: Form) -> FormResult:
 def _respond(complaint: Complaint, sent: Form) -> FormResult:
     file = sent.file("file")
     reply = Reply(
-        desk().today(),
+        server_state().today(),
         received=sent.day("received"),
         contained=sent.day("contained"),
         fixed=sent.day("fixed"),
         cost_agreed=sent.amount("agreed"),
         complete={"complete": True, "interim": False}.get(sent.text("complete") or ""),
         objection=sent.text("objection"),
-        by=desk().by,
+        by=server_state().by,
     )
-    answered, problems = file_reply(desk().root, complaint.number, file, reply)
+    answered, problems = file_reply(server_state().root, complaint.number, file, reply)
     options = {name: getattr(reply, name) for name in ("received", "contained", "fixed", "objection")}
     options |= {"agreed": reply.cost_agreed, "complete": reply.complete is True, "interim": reply.complete is False}
     command = command_with("complaint", "respond", answered.number, file.name if file else None, options=options)
@@ -253,15 +255,15 @@ def _respond(complaint: Complaint, sent: Form) -> FormResult:
 def _reject(complaint: Complaint, sent: Form) -> FormResult:
     why = sent.required("why")
     due = sent.day("due")
-    rejected = complaints.reject(snapshot().assessment, complaint.number, why, response_due=due, by=desk().by)
+    rejected = complaints.reject(snapshot().assessment, complaint.number, why, response_due=due, by=server_state().by)
     command = _command("reject", rejected, {"why": why, "due": due})
     return _result_with_documents(rejected, "The answer is turned down. Send the new mail draft.", command, create=True)
 
 
 def _remind(complaint: Complaint, _: Form) -> FormResult:
-    desk().report_progress(_WRITING)
+    server_state().report_progress(_WRITING)
     reminded, (_files, problems) = documents.write_reminder(
-        desk().root, complaint.number, on=desk().today(), by=desk().by
+        server_state().root, complaint.number, on=server_state().today(), by=server_state().by
     )
     return _result(
         reminded, "The reminder is written. Download it and send it.", _command("remind", reminded, {}), problems
@@ -274,7 +276,13 @@ def _credit(complaint: Complaint, sent: Form) -> FormResult:
     reference = sent.required("reference")
     correct = sent.is_ticked("correct")
     booked = complaints.credit(
-        desk().root, complaint.number, amount, reference, on=desk().today(), correct=correct, by=desk().by
+        server_state().root,
+        complaint.number,
+        amount,
+        reference,
+        on=server_state().today(),
+        correct=correct,
+        by=server_state().by,
     )
     options = {"reference": reference, "correct": correct}
     command = command_with("complaint", "credit", booked.number, value_text(amount), options=options)
@@ -286,7 +294,13 @@ def _close(complaint: Complaint, sent: Form) -> FormResult:
     agreed = sent.amount("agreed")
     note = sent.text("note")
     closed = complaints.close(
-        desk().root, complaint.number, outcome, on=desk().today(), cost_agreed=agreed, note=note, by=desk().by
+        server_state().root,
+        complaint.number,
+        outcome,
+        on=server_state().today(),
+        cost_agreed=agreed,
+        note=note,
+        by=server_state().by,
     )
     command = _command("close", closed, {"outcome": outcome, "agreed": agreed, "note": note})
     return _result_with_documents(closed, f"{closed.number} is closed as {outcome}.", command)
@@ -294,8 +308,8 @@ def _close(complaint: Complaint, sent: Form) -> FormResult:
 
 def _write(complaint: Complaint, sent: Form) -> FormResult:
     force = sent.is_ticked("force")
-    desk().report_progress(_WRITING)
-    _, problems = documents.write_documents(desk().root, complaint.number, force=force)
+    server_state().report_progress(_WRITING)
+    _, problems = documents.write_documents(server_state().root, complaint.number, force=force)
     return _result(complaint, "The documents are written.", _command("write", complaint, {"force": force}), problems)
 
 

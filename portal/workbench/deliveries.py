@@ -12,8 +12,8 @@ from portal.model.config.dialect import Dialect
 from portal.model.file_kinds import FileKind
 from portal.model.rows import LotRow, rows_of
 from portal.workbench.changes import with_preview
-from portal.workbench.desk import desk, snapshot
 from portal.workbench.forms import form
+from portal.workbench.state import server_state, snapshot
 
 blueprint = Blueprint("deliveries", __name__)
 
@@ -52,6 +52,6 @@ def _change() -> FileChange:
         "unit_price": sent.number("unit_price", "Price of one"),
         "currency": sent.text("currency"),
     }
-    content = workbook_of([row], workspace.settings.files.get("receipts", Dialect()), desk().today())
-    name = free_name(desk().root, FileKind.RECEIPTS, f"typed-{row['received']}-{row['lot']}.xlsx")
+    content = workbook_of([row], workspace.settings.files.get("receipts", Dialect()), server_state().today())
+    name = free_name(server_state().root, FileKind.RECEIPTS, f"typed-{row['received']}-{row['lot']}.xlsx")
     return FileChange(made={name: content})

@@ -29,12 +29,12 @@ from portal.model.problems import Problem, Refused
 from portal.model.rows import ActionRow, AssessedLot, FindingRow, MaterialRow, whole_rows_of
 from portal.model.text.numbers import listed
 from portal.workbench.buttons import find_action
-from portal.workbench.desk import FormResult, desk, snapshot
 from portal.workbench.equivalents import decide_command
 from portal.workbench.forms import Form, digest, form
 from portal.workbench.layout import page
 from portal.workbench.pages import site_names
 from portal.workbench.recording import assessment_with_ledger, require_previewed, submit
+from portal.workbench.state import FormResult, server_state, snapshot
 
 blueprint = Blueprint("disposition", __name__)
 
@@ -107,7 +107,7 @@ def _proposals(assessment: Assessment, sent: Form) -> list[Proposal]:
         sent.text("supplier") or "",
         sent.text("lot"),
         why=sent.required("why"),
-        by=desk().by,
+        by=server_state().by,
         note=sent.text("note"),
         finding=sent.text("finding"),
         change=sent.text("change"),

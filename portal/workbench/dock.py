@@ -20,11 +20,11 @@ from portal.model.statuses import Status
 from portal.model.text.shell import command
 from portal.verdict.wording import describe_check
 from portal.workbench.buttons import find_action
-from portal.workbench.desk import FormResult, desk, snapshot
 from portal.workbench.forms import Form, form
 from portal.workbench.layout import page
 from portal.workbench.pages import site_names
 from portal.workbench.recording import change_files, submit
+from portal.workbench.state import FormResult, server_state, snapshot
 
 blueprint = Blueprint("dock", __name__)
 
@@ -102,7 +102,7 @@ def _record() -> FormResult:
     sent = form()
     unit = _unit()
     settings = snapshot().assessment.workspace.settings
-    now = desk().now()
+    now = server_state().now()
     rows = []
     for test in _tests(unit):
         values = {quantity: _cell(sent, test, quantity) for quantity in (test.quantity, *test.conditions)}
@@ -111,8 +111,8 @@ def _record() -> FormResult:
     if not rows:
         invalid("No reading was typed. Fill in those that you took, and leave the others empty.")
     content = workbook_of(rows, settings.files.get("incoming", Dialect()), now.date())
-    folder = folder_for(desk().root, FileKind.INCOMING, unit["supplier"])
-    name = free_name(desk().root, folder, f"retest-{now.date()}-{unit['serial']}.xlsx")
+    folder = folder_for(server_state().root, FileKind.INCOMING, unit["supplier"])
+    name = free_name(server_state().root, folder, f"retest-{now.date()}-{unit['serial']}.xlsx")
     change_files(FileChange(made={name: content}))
     return FormResult(
         f"The re-test is filed as {name}.",

@@ -16,7 +16,7 @@ from flask import g, request
 from werkzeug.datastructures import MultiDict
 
 from portal.commands.lookup import invalid
-from portal.workbench.desk import desk
+from portal.workbench.state import server_state
 
 Word = TypeVar("Word", bound=str)
 
@@ -150,7 +150,7 @@ class Form:
         invalid(f"“{label or _label(name)}”: {self.text(name)!r} cannot be read. Write it like {example}.")
 
     def files(self, name: str) -> list[Path]:
-        return [desk().uploads.path(key) for key in self.values.getlist(_KEPT + name)]
+        return [server_state().uploads.path(key) for key in self.values.getlist(_KEPT + name)]
 
     def file(self, name: str) -> Path | None:
         """The latest upload: a new choice replaces an earlier one."""
@@ -158,7 +158,7 @@ class Form:
 
     def pending_uploads(self, name: str) -> list[tuple[str, str]]:
         """The key and name of each upload that still waits."""
-        uploads = desk().uploads
+        uploads = server_state().uploads
         return [(key, uploads.path(key).name) for key in self.values.getlist(_KEPT + name) if uploads.has(key)]
 
     def upload_keys(self) -> list[str]:
@@ -195,7 +195,7 @@ def form() -> Form:
         values: MultiDict[str, str] = MultiDict(request.form if is_sent else request.args)
         for name, upload in request.files.items(multi=True):
             if upload.filename:
-                values.add(_KEPT + name, desk().uploads.add(upload))
+                values.add(_KEPT + name, server_state().uploads.add(upload))
         g.form = Form(values, is_sent=is_sent)
     found: Form = g.form
     return found

@@ -29,10 +29,10 @@ from portal.model.text.shell import command
 from portal.read.codes import DATE_AMBIGUOUS, DECIMAL_AMBIGUOUS, ENCODING_WRONG
 from portal.workbench.changes import lot_links, preview_context, trial_of
 from portal.workbench.column_words import column_choices
-from portal.workbench.desk import FormResult, desk, snapshot
 from portal.workbench.forms import Form, form
 from portal.workbench.layout import page
 from portal.workbench.recording import change_files, require_previewed, submit
+from portal.workbench.state import FormResult, server_state, snapshot
 from portal.workspace.codes import LOT_ABSENT
 
 blueprint = Blueprint("intake", __name__)
@@ -84,11 +84,11 @@ def review() -> str | Response:
 def _batch(sent: Form) -> Batch:
     workspace = snapshot().assessment.workspace
     if name := sent.text("path"):
-        return intake.filed_batch(desk().root, workspace, name)
+        return intake.filed_batch(server_state().root, workspace, name)
     paths = sent.files("file") or invalid("Choose a file, or drop it on the page.")
     kind = sent.choice("kind", FileKind, "What is it?")
     supplier = supplier_id(workspace, sent.required("supplier")) if kind.is_by_supplier else None
-    return intake.new_batch(desk().root, kind, paths, supplier, sent.text("run"))
+    return intake.new_batch(server_state().root, kind, paths, supplier, sent.text("run"))
 
 
 def _fields_with_prefix(sent: Form, prefix: str) -> dict[str, str]:
@@ -131,7 +131,7 @@ def _mapping_choices(sent: Form, kind: FileKind) -> MappingChoices:
 def _record() -> FormResult:
     workspace = snapshot().assessment.workspace
     batch = _batch(form())
-    change = intake.change_for(workspace, batch, _mapping_choices(form(), batch.kind), desk().today())
+    change = intake.change_for(workspace, batch, _mapping_choices(form(), batch.kind), server_state().today())
     require_previewed(change)
     intake.refuse_copies(workspace, batch)
     if not change:
@@ -152,13 +152,13 @@ def _show(errors: Sequence[Problem] = ()) -> str:
     trial = None
     try:
         mapping = _mapping_choices(sent, batch.kind)
-        change = intake.change_for(workspace, batch, mapping, desk().today())
+        change = intake.change_for(workspace, batch, mapping, server_state().today())
         intake.refuse_copies(workspace, batch)
         trial = trial_of(change, batch.files)
     except Refused as refusal:
         errors = list(dict.fromkeys([*errors, *refusal.problems]))
     after = trial.after if trial else assessment
-    dialect = batch.settings.dialect(desk().root, change.texts)
+    dialect = batch.settings.dialect(server_state().root, change.texts)
     return page(
         "file",
         listed([path.name for path in batch.files.values()], 3),

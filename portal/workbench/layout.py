@@ -26,8 +26,8 @@ from portal.render.kit.audience import Page
 from portal.render.kit.html import environment, render
 from portal.workbench.buttons import button_for
 from portal.workbench.column_words import column_word
-from portal.workbench.desk import desk
 from portal.workbench.forms import LABELS, form, options_as_labels
+from portal.workbench.state import server_state
 from portal.workspace.contents import file_name
 
 Link = tuple[str, str]  # text and address
@@ -93,11 +93,11 @@ def _fragment(template: str, **context: Any) -> Markup:
 
 def page(template: str, title: str, errors: Sequence[Problem] = (), **context: Any) -> str:
     form_result_key = request.args.get("done", "")
-    form_result = desk().form_results.get(form_result_key)
+    form_result = server_state().form_results.get(form_result_key)
     if form_result and "snapshot" not in g:
         after_this_request(_refresh_when_sent)
     shared: dict[str, Any] = {
-        "page": Page(desk().masthead, request.path.lstrip("/"), f"Error: {title}" if errors else title),
+        "page": Page(server_state().masthead, request.path.lstrip("/"), f"Error: {title}" if errors else title),
         "title": title,
         "form": LocalProxy(form),  # lazy: the page that refuses a request must not read that request
         "errors": errors,
@@ -106,7 +106,7 @@ def page(template: str, title: str, errors: Sequence[Problem] = (), **context: A
         "version": g.snapshot.version if "snapshot" in g else "",
         "here": request.path,
         "labels": LABELS,
-        "supplier_name": desk().supplier_name,
+        "supplier_name": server_state().supplier_name,
         "column_word": column_word,
         "max_bytes": FILE_BYTES.maximum,
     }
@@ -121,10 +121,10 @@ def short_place(problem: Problem) -> str:
     file = problem.file
     if file and Path(file).is_absolute():
         path = Path(file)
-        file = file_name(desk().root, path) if path.is_relative_to(desk().root) else path.name
+        file = file_name(server_state().root, path) if path.is_relative_to(server_state().root) else path.name
     return replace(problem, file=file).place
 
 
 def _refresh_when_sent(response: Response) -> Response:
-    response.call_on_close(desk().refresh_in_background)
+    response.call_on_close(server_state().refresh_in_background)
     return response

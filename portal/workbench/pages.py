@@ -19,8 +19,8 @@ from portal.render.kit.audience import Audience
 from portal.render.kit.html import templates_folder
 from portal.render.kit.names import FRONT, Names
 from portal.render.kit.pdf import pango_problem
-from portal.workbench.desk import desk, snapshot
 from portal.workbench.layout import Link, PageControls, page, with_controls
+from portal.workbench.state import server_state, snapshot
 
 blueprint = Blueprint("pages", __name__)
 
@@ -50,7 +50,7 @@ def front() -> Response:
 @blueprint.get("/assets/<path:name>")
 def asset(name: str) -> Response:
     own = {path.name: path for path in (templates_folder() / "workbench").glob("workbench.*")}
-    content = own[name].read_bytes() if name in own else site_assets(desk().masthead).get(f"assets/{name}")
+    content = own[name].read_bytes() if name in own else site_assets(server_state().masthead).get(f"assets/{name}")
     response = inline_response(name, content or abort(404))
     response.cache_control.no_cache = True
     response.add_etag()
@@ -67,7 +67,7 @@ def site_file(path: str) -> Response:
     site = snapshot().cached(Site, lambda: Site(snapshot().assessment, Audience(pdfs=pango_problem() is None)))
     for pattern, section in SECTIONS:
         if re.match(pattern, path):
-            desk().report_progress("Preparing the page")
+            server_state().report_progress("Preparing the page")
             jobs = snapshot().cached(section, partial(jobs_by_path, section(site)))
             if path in jobs:
                 return job_response(path, jobs[path], PageControls(_tools(path)))
@@ -84,8 +84,8 @@ def job_response(path: str, job: Job, controls: PageControls) -> Response:
         with with_controls(controls):
             content = job.makers[path](job.view)
     else:
-        desk().report_progress(f"Making {PurePosixPath(path).name}")
-        with desk().write_lock:
+        server_state().report_progress(f"Making {PurePosixPath(path).name}")
+        with server_state().write_lock:
             content = job.makers[path](job.view)
     return inline_response(path, content) if isinstance(content, str) else download(path, content)
 
@@ -129,12 +129,14 @@ def _tools(path: str) -> list[Link]:
 @blueprint.get("/work/done")
 def done() -> str:
     """It needs no new assessment, so that a decision shows at once."""
-    return page("done", "Recorded" if request.args.get("done") in desk().form_results else "This has changed meanwhile")
+    return page(
+        "done", "Recorded" if request.args.get("done") in server_state().form_results else "This has changed meanwhile"
+    )
 
 
 @blueprint.get("/work/done/<key>/<int:number>")
 def written_file(key: str, number: int) -> Response:
-    files = desk().form_results[key].files if key in desk().form_results else ()
+    files = server_state().form_results[key].files if key in server_state().form_results else ()
     if number >= len(files) or not files[number].is_file():
         abort(404)
     return download(files[number].name, files[number])
@@ -143,6 +145,6 @@ def written_file(key: str, number: int) -> Response:
 @blueprint.get("/work/progress")
 def progress() -> Response:
     """Of the thread that began last."""
-    reports = list(desk().progress_by_thread.values())
+    reports = list(server_state().progress_by_thread.values())
     task, done, total = reports[-1] if reports else (None, 0, 0)
     return jsonify(task=task, done=done, total=total)

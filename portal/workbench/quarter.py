@@ -28,12 +28,12 @@ from portal.render.kit.names import FRONT, Names, safe_name
 from portal.render.kit.pdf import pango_problem
 from portal.render.review.report import review_html, review_view
 from portal.score.period import Period, containing, parse_period
-from portal.workbench.desk import FormResult, desk, snapshot
 from portal.workbench.equivalents import command_with, decide_command
 from portal.workbench.forms import Form, form
 from portal.workbench.layout import PageControls, page, with_controls
 from portal.workbench.pages import download, inline_response, job_response, jobs_by_path, site_names
 from portal.workbench.recording import assessment_with_ledger, submit
+from portal.workbench.state import FormResult, server_state, snapshot
 
 blueprint = Blueprint("quarter", __name__)
 
@@ -42,7 +42,7 @@ def _period() -> Period:
     """By default the last quarter that is over."""
     if text := form().text("period"):
         return parse_period(text)
-    return containing(containing(desk().today(), 3).start - dt.timedelta(days=1), 3)
+    return containing(containing(server_state().today(), 3).start - dt.timedelta(days=1), 3)
 
 
 @blueprint.route("/work/quarter", methods=["GET", "POST"])
@@ -93,7 +93,7 @@ def _answer_dispute(sent: Form) -> FormResult:
     waiting = {dispute.number: dispute for dispute in waiting_disputes(ledger)}
     dispute = waiting.get(sent.required("dispute")) or invalid("That dispute has been answered meanwhile.")
     return _record_decisions(
-        answers_to(ledger, dispute, sent.choice("action", ANSWERS), sent.required("why"), desk().by)
+        answers_to(ledger, dispute, sent.choice("action", ANSWERS), sent.required("why"), server_state().by)
     )
 
 
@@ -101,13 +101,15 @@ def _settle_failure(sent: Form) -> FormResult:
     ruling = Proposal(
         sent.choice("action", ANSWERS), sent.required("supplier"), sent.required("lot"), sent.required("why")
     )
-    named = replace(ruling, by=desk().by, serials=sent.texts("serial"), in_service=True, found=sent.day("found"))
+    named = replace(
+        ruling, by=server_state().by, serials=sent.texts("serial"), in_service=True, found=sent.day("found")
+    )
     return _record_decisions([named])
 
 
 def _record_form(sent: Form) -> FormResult:
     file = sent.file("file") or invalid("Choose the dispute form that the supplier sent back.")
-    proposal = Proposal(DecisionAction.DISPUTE, sent.required("supplier"), by=desk().by)
+    proposal = Proposal(DecisionAction.DISPUTE, sent.required("supplier"), by=server_state().by)
     recorded, problems = record_dispute_form(assessment_with_ledger(), file, proposal)
     command = command_with("decide", proposal.supplier, options={"form": file})
     return FormResult(f"Recorded {counted(len(recorded), 'dispute')}.", _overview_url(), [command], problems)
@@ -116,7 +118,7 @@ def _record_form(sent: Form) -> FormResult:
 @blueprint.get("/review.html")
 def review() -> str:
     period = _period()
-    desk().report_progress("Preparing the review")
+    server_state().report_progress("Preparing the review")
     with with_controls(PageControls([("Back to the quarter", _overview_url())])):
         return review_html(review_view(snapshot().assessment, period))
 
@@ -125,9 +127,9 @@ def _write_review(sent: Form) -> FormResult:
     period = _period()
     close = sent.is_ticked("close")
     force = sent.is_ticked("force")
-    out = desk().root / "reviews" / f"{period.name.replace('..', '-to-')}.xlsx"
-    desk().report_progress("Writing the review")
-    written = write_review(snapshot().assessment, period, out, close=close, by=desk().by, force=force)
+    out = server_state().root / "reviews" / f"{period.name.replace('..', '-to-')}.xlsx"
+    server_state().report_progress("Writing the review")
+    written = write_review(snapshot().assessment, period, out, close=close, by=server_state().by, force=force)
     command = command_with("review", options={"period": period.name, "close": close, "force": force})
     message = f"{period.title} is closed." if close else f"The review of {period.phrase} is written."
     return FormResult(message, _overview_url(), [command], written.problems, written.files)
@@ -145,7 +147,7 @@ class _PackPreview:
 def _pack_preview(supplier: str, period: Period) -> _PackPreview:
     def make() -> _PackPreview:
         assessment = assessment_with_ledger()
-        desk().report_progress("Drafting the pack")
+        server_state().report_progress("Drafting the pack")
         draft = draft_pack(assessment, supplier, period)
         files, jobs = pack_jobs(draft.cut, replace(draft.audience, pdfs=pango_problem() is None), period)
         files |= draft.evidence
@@ -180,7 +182,12 @@ def pack() -> str | Response:
         assessment = assessment_with_ledger()
         name = _pack_name(supplier, 1 + sum(earlier.supplier == supplier for earlier in assessment.ledger.packs))
         manifest, out, problems = publish(
-            assessment, supplier, desk().root / name, period=period, by=desk().by, progress=desk().report_progress
+            assessment,
+            supplier,
+            server_state().root / name,
+            period=period,
+            by=server_state().by,
+            progress=server_state().report_progress,
         )
         message = f"Pack {manifest.issue} for {supplier} is issued. Download it and send it."
         return FormResult(message, _overview_url(), [_publish_command(supplier, period, name)], problems, [out])
@@ -189,7 +196,7 @@ def pack() -> str | Response:
 
 
 def _pack_name(supplier: str, issue: int) -> str:
-    return free_name(desk().root, "packs", f"{safe_name(supplier)}-{issue}.zip")
+    return free_name(server_state().root, "packs", f"{safe_name(supplier)}-{issue}.zip")
 
 
 def _publish_command(supplier: str, period: Period, name: str) -> str:

@@ -16,8 +16,8 @@ from portal.ledger.codes import REQUEST_INVALID
 from portal.ledger.state import read_ledger
 from portal.model.problems import Problem, Refused
 from portal.model.text.numbers import listed
-from portal.workbench.desk import FormResult, desk, snapshot
 from portal.workbench.forms import digest, form
+from portal.workbench.state import FormResult, server_state, snapshot
 from portal.workspace.disk.outputs import write_failure
 
 Show = Callable[[Sequence[Problem]], str]
@@ -32,9 +32,9 @@ _CHANGED = REQUEST_INVALID(
 def submit(act: Callable[[], FormResult], show: Show) -> Response:
     """`act` raises Refused only if it has changed nothing."""
     sent = form()
-    desk().report_progress("Recording")
-    with desk().write_lock:
-        result = desk().form_results.get(sent.submission_key)
+    server_state().report_progress("Recording")
+    with server_state().write_lock:
+        result = server_state().form_results.get(sent.submission_key)
         if result is None:
             if sent.text("evidence") != snapshot(refresh=True).version:
                 return Response(show([_CHANGED]), 409, mimetype="text/html")
@@ -44,8 +44,8 @@ def submit(act: Callable[[], FormResult], show: Show) -> Response:
                 return Response(show(refusal.problems), 422, mimetype="text/html")
             except OSError as error:
                 return Response(show([write_failure(error.filename or "", error)]), 422, mimetype="text/html")
-            desk().form_results[sent.submission_key] = result
-    desk().uploads.discard(sent.upload_keys())
+            server_state().form_results[sent.submission_key] = result
+    server_state().uploads.discard(sent.upload_keys())
     separator = "&" if "?" in result.next_url else "?"
     return redirect(result.next_url + separator + urlencode({"done": sent.submission_key}), 303)
 
@@ -60,14 +60,14 @@ def assessment_with_ledger() -> Assessment:
     """Raises Refused if the ledger cannot be read. An assessment tolerates that, but a form that records cannot."""
     assessment = snapshot().assessment
     if assessment.ledger.is_refused:
-        read_ledger(desk().root)
+        read_ledger(server_state().root)
     return assessment
 
 
 def change_files(change: FileChange) -> str:
     """Returns a message for the user. Verdicts are recorded before and after, so that no failure is freed unnoticed."""
     _record_verdicts()
-    apply_change(desk().root, change)
+    apply_change(server_state().root, change)
     snapshot(refresh=True)
     _record_verdicts()
     sentences = [f"Moved {name} to {new_name}." for name, new_name in change.moves.items()]

@@ -17,8 +17,8 @@ from portal.model.file_kinds import FileKind
 from portal.model.rows import ActionPlace
 from portal.workbench.buttons import find_action
 from portal.workbench.changes import with_preview
-from portal.workbench.desk import desk, snapshot
 from portal.workbench.forms import digest, form
+from portal.workbench.state import server_state, snapshot
 
 blueprint = Blueprint("remounts", __name__)
 
@@ -31,7 +31,7 @@ def typed(key: str) -> str | Response:
     places = {f"plate:{digest(place)}": place for place in action["places"] if place["host"] and place["slot"]}
     is_swap = action["kind"] == ActionKind.PULL
     title = "Plates that were swapped" if is_swap else "Plates that were reseated"
-    context = {"action": action, "places": places, "is_swap": is_swap, "now": f"{desk().now():%Y-%m-%dT%H:%M}"}
+    context = {"action": action, "places": places, "is_swap": is_swap, "now": f"{server_state().now():%Y-%m-%dT%H:%M}"}
     return with_preview("remount", title, partial(_change, places, is_swap), url_for("pages.done"), **context)
 
 
@@ -45,7 +45,7 @@ def _change(places: dict[str, ActionPlace], is_swap: bool) -> FileChange:
             plates[place["host"], place["slot"]] = entered if is_swap else None
     if not plates:
         invalid("Scan the new plate of each slot that is done." if is_swap else "Tick each slot that is done.")
-    when = sent.date_time("when").replace(tzinfo=desk().now().tzinfo)
+    when = sent.date_time("when").replace(tzinfo=server_state().now().tzinfo)
     rows = remount_rows(assessment, plates, when, sent.text("tim_lot"))
-    content = workbook_of(rows, assessment.workspace.settings.files.get("inventory", Dialect()), desk().today())
-    return FileChange(made={free_name(desk().root, FileKind.INVENTORY, f"typed-{when.date()}.xlsx"): content})
+    content = workbook_of(rows, assessment.workspace.settings.files.get("inventory", Dialect()), server_state().today())
+    return FileChange(made={free_name(server_state().root, FileKind.INVENTORY, f"typed-{when.date()}.xlsx"): content})

@@ -14,8 +14,8 @@ from pathlib import Path
 from waitress.server import create_server
 
 from portal.workbench.app import MAX_REQUEST_BYTES, create_app
-from portal.workbench.desk import Desk
 from portal.workbench.guards import ADDRESS, Guard
+from portal.workbench.state import ServerState
 
 THREADS = 8  # a browser opens six connections
 
@@ -24,7 +24,7 @@ THREADS = 8  # a browser opens six connections
 class Workbench:
     link: str
     single_use_link: str
-    desk: Desk
+    state: ServerState
     run: Callable[[], None]
     """Returns on Ctrl-C."""
 
@@ -38,7 +38,7 @@ def listening(root: Path, port: int, today: Callable[[], dt.date], by: str | Non
         tempfile.TemporaryDirectory(prefix="portal-uploads-", ignore_cleanup_errors=True) as staging,
     ):
         guard = Guard(listener.getsockname()[1])
-        desk = Desk(root, today, by, Path(staging))
-        app = create_app(desk, guard)
+        state = ServerState(root, today, by, Path(staging))
+        app = create_app(state, guard)
         server = create_server(app, sockets=[listener], threads=THREADS, max_request_body_size=MAX_REQUEST_BYTES)
-        yield Workbench(guard.link, guard.single_use_link(), desk, server.run)
+        yield Workbench(guard.link, guard.single_use_link(), state, server.run)

@@ -19,12 +19,12 @@ from portal.model.config.spec import Spec
 from portal.model.problems import Problem, Refused
 from portal.model.text.shell import command
 from portal.workbench.changes import with_preview
-from portal.workbench.desk import FormResult, desk, snapshot
 from portal.workbench.equivalents import value_text
 from portal.workbench.forms import Form, form
 from portal.workbench.layout import page
 from portal.workbench.pages import site_names
 from portal.workbench.recording import change_files, submit
+from portal.workbench.state import FormResult, server_state, snapshot
 from portal.workspace.disk.folders import entries
 from portal.workspace.disk.stamps import is_workspace
 from portal.workspace.starter import start_workspace, starter_spec
@@ -43,13 +43,13 @@ def overview() -> str | Response:
 def _show(errors: Sequence[Problem] = ()) -> str:
     result = snapshot().result
     assessment = result if isinstance(result, Assessment) else None
-    is_started = is_workspace(desk().root)
+    is_started = is_workspace(server_state().root)
     return page(
         "setup",
         "Set up",
         [*errors, *(result.problems if isinstance(result, Refused) and is_started else ())],
         is_started=is_started,
-        folder=desk().root,
+        folder=server_state().root,
         assessment=assessment,
         paths=site_names() if assessment else None,
         suppliers=known_suppliers(assessment.workspace) if assessment else [],
@@ -59,12 +59,12 @@ def _show(errors: Sequence[Problem] = ()) -> str:
 
 
 def _start() -> FormResult:
-    start_workspace(desk().root)
+    start_workspace(server_state().root)
     return FormResult("The workspace is started, with a starter spec.", url_for(".overview"), [command("init")])
 
 
 def _saved(edits: Sequence[Edit]) -> FormResult:
-    return FormResult(change_files(FileChange(texts=edited_texts(desk().root, edits))), url_for(".overview"))
+    return FormResult(change_files(FileChange(texts=edited_texts(server_state().root, edits))), url_for(".overview"))
 
 
 def _save_buyer() -> FormResult:
@@ -85,7 +85,7 @@ def _save_supplier() -> FormResult:
 
 def _toml_files() -> list[str]:
     """The only files that can be edited as text."""
-    root = desk().root
+    root = server_state().root
     folders = [root / "specs", root / "suppliers", root / "burnin", *entries(root / "burnin")]
     paths = [path for folder in folders for path in entries(folder) if path.suffix.lower() == ".toml"]
     return ["portal.toml", *(path.relative_to(root).as_posix() for path in paths)]
@@ -94,7 +94,7 @@ def _toml_files() -> list[str]:
 @blueprint.route("/work/text", methods=["GET", "POST"])
 def text() -> str | Response:
     """A TOML file as it is, for the keys that have no field. With no name, a new spec."""
-    root = desk().root
+    root = server_state().root
     sent = form()
     is_new = not sent.text("name")
     name = "" if is_new else pick(sent.required("name"), _toml_files(), "a file of settings")
@@ -115,7 +115,7 @@ def spec() -> str | Response:
     workspace = snapshot().assessment.workspace
     by_file = {name: workspace.specs[key] for key, name in workspace.spec_files.items()}
     name = pick(form().required("name"), by_file, "a spec that the portal can read")
-    written = tomllib.loads(text_of(desk().root, name))["characteristics"]
+    written = tomllib.loads(text_of(server_state().root, name))["characteristics"]
     make_change = partial(_spec_change, name, by_file[name], written)
     context = {"name": name, "spec": by_file[name], "written": written, "value_text": value_text}
     return with_preview("spec", name, make_change, url_for(".overview"), **context)
@@ -144,7 +144,7 @@ def _spec_change(name: str, present: Spec, written: dict[str, Any]) -> FileChang
         if added in written:
             invalid(f"The spec has {added} already. Change its row.")
         edits += _limits(sent, name, added, "", {})
-    return FileChange(texts=edited_texts(desk().root, edits))
+    return FileChange(texts=edited_texts(server_state().root, edits))
 
 
 def _limits(sent: Form, name: str, characteristic: str, row: str, present: dict[str, Any]) -> Iterator[Edit]:

@@ -7,8 +7,8 @@ import tinyhtml5
 from werkzeug.datastructures import MultiDict
 
 from portal.workbench.app import create_app
-from portal.workbench.desk import Desk
 from portal.workbench.guards import Guard
+from portal.workbench.state import ServerState
 from tests.helpers.workspaces import HEADER, RECEIPTS, SPEC, TODAY, write
 
 PORT = 8123
@@ -40,7 +40,7 @@ class Visitor:
     def __init__(self, root, staging, today=TODAY):
         self.root = root
         self.guard = Guard(PORT)
-        self.app = create_app(Desk(root, lambda: today, "tester", staging), self.guard)
+        self.app = create_app(ServerState(root, lambda: today, "tester", staging), self.guard)
         self.app.config.update(SERVER_NAME=f"127.0.0.1:{PORT}", PROPAGATE_EXCEPTIONS=True)
         self.client = self.app.test_client()
         self.client.get(self.guard.link)

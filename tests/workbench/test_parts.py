@@ -9,7 +9,7 @@ from PIL import Image
 
 import portal
 from portal.ledger.state import read_ledger
-from portal.workbench import desk
+from portal.workbench import state
 from portal.workbench.forms import options_as_labels
 from portal.workspace.load import load_workspace
 from tests.helpers.workbench import Visitor
@@ -176,6 +176,7 @@ def test_a_dispute_and_a_failure_of_unknown_cause_each_lead_to_the_queue(visitor
     buttons = visitor.get("/").tree.findall(".//a[@href='/work/quarter#queue']")
     assert [button.text for button in buttons] == ["Answer", "Answer"]
     assert "needs_ruling" not in ask("actions")["actions"][0]
+    assert "needs_ruling" not in ask("sql", "SELECT * FROM actions")["rows"][0]
 
 
 def test_the_review_is_read_written_and_closed(visitor, replay):
@@ -209,7 +210,7 @@ def test_progress_is_answered_while_the_workspace_is_being_read(visitor, monkeyp
             answers.append(other_thread.submit(visitor.client.get, "/work/progress").result().json)
         return load_workspace(root, progress, **options)
 
-    monkeypatch.setattr(desk, "load_workspace", load_and_ask)
+    monkeypatch.setattr(state, "load_workspace", load_and_ask)
     visitor.get("/work/dock")
     assert answers == [{"task": "Reading records", "done": 3, "total": 10}]
     assert visitor.client.get("/work/progress").json["task"] is None

@@ -83,7 +83,7 @@ class Snapshot:
         return value
 
 
-class Desk:
+class ServerState:
     def __init__(self, root: Path, today: Callable[[], dt.date], by: str | None, staging: Path) -> None:
         self.root = root.absolute()
         self.today = today
@@ -161,14 +161,14 @@ class Desk:
         return Snapshot(now, today, version, evidence, with_ledger(evidence, today))
 
 
-def desk() -> Desk:
-    found: Desk = current_app.extensions["desk"]
+def server_state() -> ServerState:
+    found: ServerState = current_app.extensions["state"]
     return found
 
 
 def snapshot(*, refresh: bool = False) -> Snapshot:
     """The same snapshot for the whole request. Pass `refresh` after changing a file or the ledger."""
     if refresh or "snapshot" not in g:
-        g.snapshot = desk().current_snapshot()
+        g.snapshot = server_state().current_snapshot()
     found: Snapshot = g.snapshot
     return found
