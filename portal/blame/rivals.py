@@ -48,9 +48,9 @@ _WHOLE_BUILD = 0.7
 _MUCH_OF_BUILD = 0.45
 # If a group's hosts scatter this many times as much as good hosts do, the group alone does not explain their heat.
 _MAX_HOST_SCATTER = 1.8
-# Lots are equally warm if they differ by less than this share of their heat.
-_ALIKE_WITHIN = 0.4
-# A supplier would have made at least this share of the lots. A large fleet has a few bad lots that are alike by chance.
+# Another lot may be of the same design if it has this share of a lot's heat.
+_NEARLY_AS_WARM = 0.6
+# A supplier would have made at least this share of the lots. A large fleet has a few bad lots in any case.
 _SHARE_OF_A_SUPPLIER = 0.2
 
 
@@ -163,7 +163,7 @@ def _could_be_unrecorded_tim(fleet: Fleet, model: Model, residuals: Floats, patt
 
 
 def _could_be_unrecorded_design(fleet: Fleet, model: Model, residuals: Floats, pattern: Pattern) -> Iterator[Group]:
-    """Many equally warm lots may be one supplier's sound design. If suppliers are not recorded, nothing shows it."""
+    """Many warm lots may be one supplier's sound design. If suppliers are not recorded, nothing shows it."""
     suppliers = fleet.partitions[DESIGN]
     has_no_supplier = suppliers.codes == suppliers.count
     if not _is_whole_lots(pattern) or not has_no_supplier[pattern.rows].all():
@@ -175,8 +175,8 @@ def _could_be_unrecorded_design(fleet: Fleet, model: Model, residuals: Floats, p
     lots = fleet.partitions[LOT]
     others = np.flatnonzero(lots.counts(np.flatnonzero(has_no_supplier)) >= LOT.min_gpus)
     levels = np.array([np.median(excess[lots.rows(int(number))]) for number in others])
-    alike = np.count_nonzero(np.abs(levels - pattern.effect) < _ALIKE_WITHIN * pattern.effect)
-    if alike >= max(MIN_LOTS_OF_DESIGN, _SHARE_OF_A_SUPPLIER * lots.count):
+    warm_lots = np.count_nonzero(levels > _NEARLY_AS_WARM * pattern.effect)
+    if warm_lots >= max(MIN_LOTS_OF_DESIGN, _SHARE_OF_A_SUPPLIER * lots.count):
         yield Group(UNRECORDED_DESIGN, pattern.rows, 0, UNRECORDED_DESIGN.noun)
 
 

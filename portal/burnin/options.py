@@ -16,6 +16,7 @@ from portal.burnin.inlet import Span
 from portal.burnin.logs.reduction import File
 from portal.model.config.base import load_toml
 from portal.model.config.run import RunOptions
+from portal.model.file_kinds import FileKind
 from portal.model.problems import Problem
 from portal.read.codes import FILE_SKIPPED
 from portal.workspace.contents import Run, Workspace
@@ -92,7 +93,7 @@ def inventory_of(workspace: Workspace, path: Path) -> tuple[pl.DataFrame, list[P
     from portal.workspace.records.units import recorded_units
 
     intake = Intake(workspace.root, workspace.cache)
-    sources = [source for file in _files([path]) if (source := intake.take(file, "inventory"))]
+    sources = [source for file in _files([path]) if (source := intake.take(file, FileKind.INVENTORY))]
     suppliers = suppliers_of(workspace)
     units = recorded_units(workspace.records)
     return load_inventory(intake, sources, workspace.settings, suppliers, units, workspace.delivered), intake.problems

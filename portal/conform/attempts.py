@@ -23,7 +23,7 @@ from portal.model.text.numbers import figure
 from portal.model.text.verdict_words import StatedResult, result_of_word
 from portal.model.units import unit_meant
 
-_ORDER_COLUMNS = ("point", "member", "stated_attempt", "whole_day", "in_future", "in_order")
+_ORDER_COLUMNS = ("point", "member", "stated_attempt", "rest_of_day", "in_future", "in_order")
 _RECORD_COLUMNS = (
     "lot",
     "serial",

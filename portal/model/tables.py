@@ -78,7 +78,7 @@ RECORDS: Schema = {
     **_text("supplier", "source"),
     **_flags("superseded"),
     **FILE_RECORDS,
-    **_flags("whole_day"),  # `tested_at` is a date with no time of day
+    "rest_of_day": pl.Duration("us"),  # only where `tested_at` is a date with no time of day
     **_flags("in_future"),  # `tested_at` is a day that has not come yet
     **_flags("in_order"),  # the profile says that a later row is a later test
 }

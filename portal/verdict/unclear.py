@@ -35,7 +35,7 @@ def unclear_by_lot(
         doubt = replace(doubt, kind=Doubt(doubt.kind))
         # Loose files that state no lot form one lot with no name. A doubt about their records belongs to that lot.
         if doubt.lot is not None or doubt.kind not in _MAY_NAME_NO_LOT:
-            found[doubt.supplier, doubt.lot].append(doubt)
+            found[row["supplier"], row["lot"]].append(doubt)
             continue
         for supplier, lot in unreleased:
             if supplier == doubt.supplier:

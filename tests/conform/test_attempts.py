@@ -109,6 +109,8 @@ def test_a_scrapped_plate_that_is_mounted_counts_as_shipped(tmp_path):
     ("day", "time", "is_later"),
     [
         ("2026-08-01", "2026-08-01 22:30", False),
+        ("2026-08-01", "2026-08-01 23:59:59", False),
+        ("2025-10-26", "2025-10-26 23:30", False),  # 24.5 hours apart, as the clocks go back
         ("2026-08-01", "2026-08-02", True),
         ("2026-03-29", "2026-03-30", True),  # 23 hours apart, as the clocks go forward
     ],
@@ -125,3 +127,15 @@ def test_a_date_with_no_time_orders_a_retest_and_a_scrapping_alike(tmp_path, day
     retested, scrapped = sorted(doc["units"], key=lambda unit: unit["serial"])
     assert retested["status"] == ("pass" if is_later else "incomplete")
     assert scrapped["shipped"] == (not is_later)
+
+
+def test_a_date_orders_a_retest_where_the_clocks_skip_the_next_midnight(tmp_path):
+    records = """
+        serial,lot,gap (um),tested_at
+        A,L1,30,2025-09-06
+        A,L1,10,2025-09-06 23:30
+        B,L1,30,2025-09-06
+        B,L1,10,2025-09-07 01:00
+    """
+    doc = document(one_lot(tmp_path, records, spec=SPEC, more={"portal.toml": 'timezone = "America/Santiago"'}))
+    assert {unit["serial"]: unit["status"] for unit in doc["units"]} == {"A": "incomplete", "B": "pass"}

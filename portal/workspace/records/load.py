@@ -28,6 +28,7 @@ from portal.read.records.many_files import ManyFiles, read_many
 from portal.workspace import codes
 from portal.workspace.intake import Intake, Source
 from portal.workspace.records.cache import read_folder
+from portal.workspace.records.time_order import rest_of_day
 from portal.workspace.records.workers import RecordWorkers
 
 _MAX_CLOCK_LEAD = dt.timedelta(days=1)  # the factory's time zone may be ahead of the buyer's
@@ -78,7 +79,8 @@ def load_records(
             advance(before + len(by_name) - done)  # count the files that came from the cache
     origins = tables.from_rows((_file_facts(source, dialect_of(source), timezone) for source in sources), _FILE_FACTS)
     joined = with_looked_up(tables.stacked(records, tables.FILE_RECORDS).rechunk(), origins, ["file"])
-    joined = joined.with_columns(whole_day=_is_whole_day(set(origins["timezone"])), in_future=False)
+    timezones = filter(_is_timezone, set(origins["timezone"]))
+    joined = joined.with_columns(rest_of_day=rest_of_day(timezones), in_future=False)
     joined = tables.shaped(joined, tables.RECORDS)
     # In several chunks, the readings would be copied by every later filter.
     all_readings = tables.stacked(readings, tables.FILE_READINGS).rechunk()
@@ -95,15 +97,6 @@ def _file_facts(source: Source, dialect: Dialect, timezone: str) -> dict[str, ob
         "superseded": source.superseded,
         "in_order": dialect.retests == "in-order",
     }
-
-
-def _is_whole_day(timezones: set[str]) -> pl.Expr:
-    """A date with no time of day is read as midnight. Spreadsheets save it as midnight too."""
-    midnights = (
-        (col("timezone") == zone) & (col("tested_at").dt.convert_time_zone(zone).dt.time() == dt.time())
-        for zone in filter(_is_timezone, timezones)
-    )
-    return pl.any_horizontal(pl.lit(False), *midnights).fill_null(False)
 
 
 def _is_timezone(name: str) -> bool:
