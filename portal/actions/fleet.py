@@ -17,6 +17,7 @@ from portal.model.findings import BY_DESIGN, Cause, GpuState, Owner
 from portal.model.material import MaterialReason, explained
 from portal.model.rows import FindingGpu, FindingRow, LotKey, only_lots, rows_of
 from portal.model.tables import UNIT
+from portal.model.text.capitals import sentence
 from portal.model.text.numbers import counted, listed
 from portal.model.text.shell import command
 
@@ -139,7 +140,7 @@ def _still_hot(finding: FindingRow, gpus: list[FindingGpu]) -> str:
     if finding["cause"] not in (Cause.LONE, Cause.UNDETERMINED):
         name = _CAUSE_WORDS.get(finding["cause"], finding["cause"].replace("_", " "))
         cause = f" ({name} {finding['value']})"
-    return f"{where[0].upper()}{where[1:]} {runs} {heat}{cause}."
+    return f"{sentence(where)} {runs} {heat}{cause}."
 
 
 def _finding_action(kind: ActionKind, message: str, finding: FindingRow, gpus: list[FindingGpu]) -> Action:

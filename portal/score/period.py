@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from portal.model.problems import Refused
+from portal.model.text.capitals import sentence
 from portal.score.codes import PERIOD_INVALID
 
 FORMS = "2026-07, 2026-Q3, 2026, 2026-07-01..2026-08-15 or all"
@@ -30,7 +31,7 @@ class Period:
 
     @property
     def title(self) -> str:
-        return self.phrase[:1].upper() + self.phrase[1:]
+        return sentence(self.phrase)
 
     @property
     def phrase(self) -> str:

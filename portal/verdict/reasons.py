@@ -13,6 +13,7 @@ from portal.model.problems import place_prefix
 from portal.model.reasons import ReasonCode, cpk_subject
 from portal.model.rows import CheckRow, FindingRow, LotRow, recorded_units
 from portal.model.statuses import Per, RecordSource, Status, Verdict, WhyIncomplete
+from portal.model.text.capitals import sentence
 from portal.model.text.numbers import counted, figure, listed, quantity
 from portal.model.text.verdict_words import StatedResult
 from portal.verdict.capability import MIN_READINGS, LotCapability
@@ -73,8 +74,7 @@ class LotEvidence:
 
 
 def _title(spec: Spec, name: str) -> str:
-    label = spec.label(name)
-    return label[:1].upper() + label[1:]
+    return sentence(spec.label(name))
 
 
 def _serials(checks: Iterable[CheckRow]) -> list[str]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from portal.commands.files.file_view import column_names
 from portal.model.file_kinds import FileKind
-from portal.render.kit.formats import sentence
+from portal.model.text.capitals import sentence
 from portal.workspace.contents import Workspace
 
 _WORDS = {

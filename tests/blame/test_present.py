@@ -4,7 +4,7 @@ import pytest
 
 from portal.blame.ids import with_ledger_ids
 from portal.in_service.history import remounts
-from tests.helpers.fleets import Fleet, standing
+from tests.helpers.fleets import Fleet, current_findings
 
 
 def on_hosts(*hosts):
@@ -88,23 +88,23 @@ def test_replaced_plates_free_their_hosts_and_still_count_against_the_supplier(f
 @pytest.mark.parametrize("plates", [{"lot": "B1"}, {"joining_run": "VB10"}])
 def test_hot_plates_that_a_later_run_leaves_out_are_not_cleared_by_it(fleet, plates):
     hot = fleet.gpus_of(**plates)
-    before = standing(fleet.run("2026-01-10", dict.fromkeys(hot, 7)).assessed())
+    before = current_findings(fleet.run("2026-01-10", dict.fromkeys(hot, 7)).assessed())
     others = [gpu for gpu in on_hosts(*range(12)) if gpu not in hot]
-    assert standing(fleet.run("2026-04-10", only=others).assessed()) == before
+    assert current_findings(fleet.run("2026-04-10", only=others).assessed()) == before
     assert [owner for *_, owner in before] == ["supplier"]
 
 
 def test_a_tim_lot_that_a_later_run_leaves_out_is_still_named(fleet):
     fleet.run("2026-01-10", dict.fromkeys(TIM_1, 5))
     assessment = fleet.run("2026-04-10", only=on_hosts(0, 1, 2, 3, 8, 9, 10, 11)).assessed()
-    assert standing(assessment) == [("tim_lot", "T1", "assembly")]
+    assert current_findings(assessment) == [("tim_lot", "T1", "assembly")]
 
 
 def test_plates_that_a_reseat_cures_clear_their_supplier(fleet):
     hot = fleet.gpus_of(joining_run="VB10")
     fleet.run("2026-01-10", dict.fromkeys(hot, 7))
     remount(fleet, hot)
-    assert standing(fleet.run("2026-01-14", only=hot).assessed()) == []
+    assert current_findings(fleet.run("2026-01-14", only=hot).assessed()) == []
 
 
 @pytest.mark.parametrize(("cooled", "owner"), [(True, "undetermined"), (False, "supplier")])
@@ -118,7 +118,7 @@ def test_with_no_tim_recorded_a_remount_shows_whether_it_is_the_lot(fleet, coole
     remounted = ["G4-0", "G5-1", "G6-2", "G7-3"]
     remount(fleet, remounted)
     assessment = fleet.run("2026-01-14", None if cooled else heat, remounted).assessed()
-    assert [finding[2] for finding in standing(assessment)] == [owner]
+    assert [finding[2] for finding in current_findings(assessment)] == [owner]
 
 
 def test_a_lone_gpu_that_was_reseated_waits_for_a_run(fleet):

@@ -12,7 +12,7 @@ from portal.ledger.state import read_ledger
 from portal.model.problems import Refused
 from portal.publish.complaint.views import complaint_views
 from portal.render.complaint.page import complaint_html
-from tests.helpers.deliveries import HEADER, L1, SPEC, factory, facts, fleet, later, runner, sound
+from tests.helpers.deliveries import HEADER, L1, SPEC, assessed, factory, fleet, later, runner, sound
 from tests.helpers.workspaces import TODAY, codes, write
 
 
@@ -21,8 +21,8 @@ def root(tmp_path):
     return factory(tmp_path)
 
 
-def opened(root, lot="L1", on=TODAY, **grievance):
-    complaint, problems = open_complaint(facts(root, on), "acme", lot, ComplaintOptions(**grievance))
+def opened(root, lot="L1", on=TODAY, **options):
+    complaint, problems = open_complaint(assessed(root, on), "acme", lot, ComplaintOptions(**options))
     return complaint, [problem.code for problem in problems]
 
 
@@ -60,7 +60,7 @@ def test_a_lot_that_fails_as_a_whole_is_claimed_whole(root):
 
 def test_what_was_struck_is_left_out_and_what_was_conceded_is_not_claimed(root):
     concession = Proposal("concession", "acme", "L1", "x", serials=["A-4"], characteristics=["flatness"])
-    decide(facts(root), concession, Proposal("strike", "acme", "L1", "x", serials=["A-5"]))
+    decide(assessed(root), concession, Proposal("strike", "acme", "L1", "x", serials=["A-5"]))
     complaint, _ = opened(root)
     assert ([line.serial for line in complaint.request.lines], complaint.cost_claimed) == (["A-3", "A-4"], 180)
 
@@ -98,11 +98,11 @@ def test_a_finding_that_spans_lots_is_one_complaint(tmp_path):
     for lot, prefix, count in (("L2", "B-", 32), ("L3", "C-", 8)):
         rows = [f"{prefix}{n},{lot},{'F-7' if f'{prefix}{n}' in hot[lot] else 'F-8'}\n" for n in range(count)]
         write(tmp_path, {f"records/acme/{lot}-furnace.csv": "serial,lot,joining_run\n" + "".join(rows)})
-    finding = facts(tmp_path).findings.filter(cause="joining_run")["id"].item()
+    finding = assessed(tmp_path).findings.filter(cause="joining_run")["id"].item()
     complaint, _ = opened(tmp_path, None, findings=[finding])
     assert complaint.request.units == tuple(sorted((lot, serial) for lot in hot for serial in hot[lot]))
     assert (complaint.lots, complaint.request.orders, complaint.cost_claimed) == (("L2", "L3"), ("PO-2", "PO-3"), 1620)
-    assert "<th>Lot</th>" in complaint_html(complaint_views(facts(tmp_path))["SCAR-0001"])
+    assert "<th>Lot</th>" in complaint_html(complaint_views(assessed(tmp_path))["SCAR-0001"])
 
 
 def test_heat_that_points_at_assembly_is_declined_unless_told_why(tmp_path):
@@ -151,7 +151,7 @@ def test_the_same_readings_in_another_file_are_no_change(root):
     write(
         root, {"records/acme/again.csv": HEADER + "".join(reversed(L1.splitlines(True))), "specs/a.toml": f"#\n{SPEC}"}
     )
-    assert "evidence-changed" not in facts(root).problems["code"]
+    assert "evidence-changed" not in assessed(root).problems["code"]
 
 
 def test_what_is_overdue_comes_first(root, cli):
@@ -191,7 +191,7 @@ def test_the_next_three_lots_show_whether_the_fix_held(root):
     complaint = close(root, "1", "upheld", on=TODAY)
 
     def fix():
-        found = facts(root, later(30)).complaints.case(complaint.number).fix
+        found = assessed(root, later(30)).complaints.case(complaint.number).fix
         return found.state, [lot.result for lot in found.lots]
 
     deliver(root, "L4", later(1), sound("D-", "L4", 1))

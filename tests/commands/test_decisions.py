@@ -6,7 +6,7 @@ from portal.commands.decision.decisions import Proposal, decide
 from portal.ledger.marks import marks
 from portal.ledger.state import read_ledger
 from portal.model.problems import Refused
-from tests.helpers.deliveries import HEADER, L1, SPEC, factory, facts, fleet, later, runner
+from tests.helpers.deliveries import HEADER, L1, SPEC, assessed, factory, fleet, later, runner
 from tests.helpers.workspaces import write
 
 FLATNESS = {"characteristics": ["flatness"]}
@@ -18,16 +18,16 @@ def root(tmp_path):
 
 
 def record(root, action, lot="L1", **details):
-    return decide(facts(root), Proposal(action, "acme", lot, "a reason", **details))[0]
+    return decide(assessed(root), Proposal(action, "acme", lot, "a reason", **details))[0]
 
 
 def rulings(root, lot="L1"):
-    now = facts(root)
+    now = assessed(root)
     return now.lot_decisions["acme", lot].dispositions
 
 
 def marked(root):
-    now = facts(root, later(60))
+    now = assessed(root, later(60))
     return dict(marks(now.ledger, now.lots, now.checks).select("serial", "mark").iter_rows())
 
 
@@ -42,7 +42,7 @@ def test_a_lot_is_split_by_serial_and_keeps_its_verdict(root):
         "Use as is under a concession on flatness, up to 28 µm for at most 1 unit. It covers 1 unit (A-4).",
         "Release the rest of the lot.",
     ]
-    assert facts(root).lots.filter(supplier="acme", lot="L1")["verdict"].item() == "reject"
+    assert assessed(root).lots.filter(supplier="acme", lot="L1")["verdict"].item() == "reject"
 
 
 def test_a_concession_leaves_the_sorting_of_the_lot_standing(root):
@@ -68,7 +68,7 @@ def test_a_concession_covers_no_more_than_its_bounds(root, bounds, covered):
 def test_a_test_of_the_whole_lot_uses_up_a_concession_by_all_its_units(root):
     particles = "[characteristics.particle]\nunit = 'um'\nmax = 100\nper = 'lot'\n"
     flush = "lot,particle (um)\nL1,120\nL2,120\nL3,120\n"
-    now = facts(write(root, {"specs/a.toml": SPEC + particles, "records/acme/flush.csv": flush}))
+    now = assessed(write(root, {"specs/a.toml": SPEC + particles, "records/acme/flush.csv": flush}))
     concession = Proposal("concession", "acme", None, "x", characteristics=["particle"], quantity=13, since=later(-99))
     with pytest.raises(Refused, match="--quantity 32"):
         decide(now, replace(concession, lot="L2"))
@@ -106,14 +106,14 @@ def test_a_decision_is_stale_when_new_evidence_changes_the_verdict(root, cli):
     write(root, {"records/acme/L1.csv": HEADER + L1})
     (listed,) = runner(cli, root)("decide", "acme", "L1")["decisions"]
     assert listed["stale"] == "the verdict was hold and is now reject"
-    assert "decision-stale" in facts(root).problems["code"]
+    assert "decision-stale" in assessed(root).problems["code"]
     record(root, "return", replaces="d-0001")
     assert [(ruling.text, ruling.stale) for ruling in rulings(root)] == [("Return the whole lot.", None)]
 
 
 def test_a_struck_reading_leaves_the_account_until_it_is_measured_again(root):
     def defective():
-        return facts(root).suppliers.filter(supplier="acme")["units_defective"].item()
+        return assessed(root).suppliers.filter(supplier="acme")["units_defective"].item()
 
     record(root, "dispute", serials=["A-5"])
     assert (marked(root), defective()) == ({"A-5": "disputed"}, 3)
@@ -125,9 +125,9 @@ def test_a_struck_reading_leaves_the_account_until_it_is_measured_again(root):
 
 def test_a_struck_finding_leaves_the_account_until_that_is_voided(tmp_path):
     def escapes():
-        return facts(tmp_path).suppliers.filter(supplier="acme")["burnin_escapes"].item()
+        return assessed(tmp_path).suppliers.filter(supplier="acme")["burnin_escapes"].item()
 
-    findings = facts(fleet(tmp_path)).findings
+    findings = assessed(fleet(tmp_path)).findings
     with pytest.raises(Refused, match="does not count against acme"):
         record(tmp_path, "strike", None, finding=findings.filter(cause="lone")["id"].item())
     struck = record(tmp_path, "strike", None, finding=findings.filter(cause="lot_slot")["id"].item())

@@ -19,7 +19,7 @@ from portal.publish.complaint.views import complaint_views
 from portal.render.codes import PANGO_MISSING
 from portal.render.complaint.page import complaint_html
 from portal.render.forms.replies import response_form
-from tests.helpers.deliveries import factory, facts, fill, later, runner
+from tests.helpers.deliveries import assessed, factory, fill, later, runner
 from tests.helpers.workspaces import TODAY, codes, write
 
 WEAK = {"root_cause": "Operator error.", "corrective_action": "Retrained."}
@@ -28,7 +28,7 @@ WEAK = {"root_cause": "Operator error.", "corrective_action": "Retrained."}
 @pytest.fixture
 def root(tmp_path):
     """SCAR-0001 claims 540 USD."""
-    complaint, _ = open_complaint(facts(factory(tmp_path)), "acme", "L1")
+    complaint, _ = open_complaint(assessed(factory(tmp_path)), "acme", "L1")
     return write(tmp_path, {"form.xlsx": response_form(complaint), "answer.txt": "Out of office."})
 
 
@@ -75,8 +75,8 @@ def test_an_objection_is_the_buyers_move(root, run):
     told = run("respond", "1", fill(root / "form.xlsx", {"Objection": "Your gauge is out."}), on=later(40))
     assert (told["next_step"], told["move"], told["overdue"]) == ("answer-objection", "buyer", [])
     assert "The supplier objects" in run("remind", "1", status=4, on=later(40))["problems"][0]["message"]
-    assert "Your gauge is out." in complaint_html(complaint_views(facts(root, later(40)))["SCAR-0001"])
-    rejected = reject(facts(root, later(41)), "1", "The gauge was checked.")
+    assert "Your gauge is out." in complaint_html(complaint_views(assessed(root, later(40)))["SCAR-0001"])
+    rejected = reject(assessed(root, later(41)), "1", "The gauge was checked.")
     assert (rejected.objection, case_of(rejected, later(41)).move) == (None, "supplier")
 
 
@@ -108,7 +108,7 @@ def test_a_credit_is_booked_once_and_can_be_corrected(root, run):
 
 def test_a_statement_is_that_of_its_day(root, run):
     credit(root, "1", 200, "CN-77", on=later(9))
-    open_complaint(facts(root, later(9)), "acme", "L3", ComplaintOptions(defect="dents", cost=70, currency="eur"))
+    open_complaint(assessed(root, later(9)), "acme", "L3", ComplaintOptions(defect="dents", cost=70, currency="eur"))
     totals = [run("statement", on=later(days))["statements"][0]["totals"] for days in (8, 9)]
     assert [[(total["open"], total["currency"]) for total in each] for each in totals] == [
         [(540, "USD")],
@@ -122,7 +122,7 @@ def test_a_complaint_needs_no_lot(root, run):
     assert " lot " not in letter(root / "complaints/SCAR-0002/SCAR-0002.eml")
     run("close", "2", "--outcome", "upheld")
     assert run("open", "acme", "--defect", "Braze alloy changed without notice")["repeat_of"] == "SCAR-0002"
-    assert "CP-700" in complaint_html(complaint_views(facts(root))["SCAR-0002"])
+    assert "CP-700" in complaint_html(complaint_views(assessed(root))["SCAR-0002"])
 
 
 def test_a_changed_document_is_kept_and_the_change_is_recorded(root, run):

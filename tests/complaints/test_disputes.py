@@ -7,7 +7,7 @@ from portal.commands.decision.decisions import Proposal, decide
 from portal.commands.decision.disputable import disputable
 from portal.model.problems import Refused
 from portal.render.forms.replies import dispute_form
-from tests.helpers.deliveries import RECEIPTS, factory, facts, later, runner
+from tests.helpers.deliveries import RECEIPTS, assessed, factory, later, runner
 from tests.helpers.workspaces import codes, write
 
 TICKETS = """
@@ -26,11 +26,11 @@ def root(tmp_path):
 
 
 def charged(root):
-    return set(facts(root).complaints.field_failures.filter("charged")["serial"])
+    return set(assessed(root).complaints.field_failures.filter("charged")["serial"])
 
 
 def excused(root, on):
-    return facts(root, on).complaints.deliveries.filter("excused")["po"].to_list()
+    return assessed(root, on).complaints.deliveries.filter("excused")["po"].to_list()
 
 
 def test_a_failure_in_service_is_struck_or_upheld(root, cli):
@@ -51,7 +51,7 @@ def test_in_service_alone_names_all_failures_of_the_lot(root, cli):
 
 def test_a_serial_with_a_failed_reading_means_that_reading(root):
     strike = {"action": "strike", "supplier": "acme", "lot": "L1", "why": "x", "serials": ["A-4"]}
-    reading, failure = decide(facts(root), Proposal(**strike), Proposal(**strike, in_service=True))
+    reading, failure = decide(assessed(root), Proposal(**strike), Proposal(**strike, in_service=True))
     assert (len(reading.readings), len(reading.failures)) == (1, 0)
     assert (len(failure.readings), len(failure.failures)) == (0, 1)
 
@@ -61,17 +61,17 @@ def test_a_struck_delivery_is_excused_until_it_is_upheld(root, cli):
         told = runner(cli, root)("decide", "acme", "--action", action, "--delivery", "2026-09-15", "--why", "x")
         assert (told["decisions"][0]["lot"], excused(root, later(0))) == ("L3", orders)
     with pytest.raises(Refused, match="The days of the late ones are 2026-10-20 and 2026-09-15"):
-        decide(facts(root), Proposal("strike", "acme", why="x", delivery=dt.date(2026, 9, 1)))
+        decide(assessed(root), Proposal("strike", "acme", why="x", delivery=dt.date(2026, 9, 1)))
 
 
 def test_a_struck_order_stays_excused_when_its_goods_come(root):
-    decide(facts(root), Proposal("strike", "acme", why="We put it off", delivery=dt.date(2026, 10, 20)))
+    decide(assessed(root), Proposal("strike", "acme", why="We put it off", delivery=dt.date(2026, 10, 20)))
     write(root, {"receipts/filemark.csv": RECEIPTS + "acme,L4,CP-700,A,9,2026-11-05,2026-10-20,PO-4,180,USD\n"})
     assert excused(root, later(9)) == ["PO-4"]
 
 
 def test_the_form_takes_deliveries_and_failures_and_a_bad_row_stops_no_other(root, cli):
-    form = write(root, {"form.xlsx": dispute_form(disputable(facts(root)).filter(supplier="acme"))}) / "form.xlsx"
+    form = write(root, {"form.xlsx": dispute_form(disputable(assessed(root)).filter(supplier="acme"))}) / "form.xlsx"
     book = openpyxl.load_workbook(form)
     sheet = book.worksheets[0]
     for _, item, *_, reason in sheet.iter_rows(min_row=2):

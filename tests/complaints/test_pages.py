@@ -7,18 +7,18 @@ from portal.commands.complaint.opening.evidence import ComplaintOptions
 from portal.publish.complaint.documents import complaint_jobs
 from portal.render.codes import PANGO_MISSING
 from portal.render.kit.audience import Audience
-from tests.helpers.deliveries import HEADER, RECEIPTS, factory, facts, fleet, later, runner, sound
+from tests.helpers.deliveries import HEADER, RECEIPTS, assessed, factory, fleet, later, runner, sound
 from tests.helpers.packs import found, unzipped
 from tests.helpers.workspaces import TODAY, write
 
 
 def site(root, on=TODAY):
-    jobs = complaint_jobs(facts(root, on), Audience(pdfs=False))
+    jobs = complaint_jobs(assessed(root, on), Audience(pdfs=False))
     return {path: make(job.view) for job in jobs for path, make in job.makers.items()}
 
 
 def test_the_buyers_page_has_real_hosts_documents_and_the_next_step(tmp_path):
-    open_complaint(facts(fleet(tmp_path)), "acme", "L2", ComplaintOptions(note="notemark"))
+    open_complaint(assessed(fleet(tmp_path)), "acme", "L2", ComplaintOptions(note="notemark"))
     sent = {"8D.txt": b"A report", "8D.html": b"<script></script>"}
     respond(tmp_path, "1", on=TODAY, documents=sent, unread=True)
     files = site(tmp_path)
@@ -31,13 +31,13 @@ def test_the_buyers_page_has_real_hosts_documents_and_the_next_step(tmp_path):
 
 
 def test_a_closed_complaint_asks_nothing_until_its_money_is_overdue(tmp_path):
-    open_complaint(facts(factory(tmp_path)), "acme", "L1")
+    open_complaint(assessed(factory(tmp_path)), "acme", "L1")
     close(tmp_path, "1", "upheld", on=later(1))
 
     def asks(on):
         page = site(tmp_path, on)["complaints/SCAR-0001.html"]
         assert "contain it" not in page and "8D" not in page
-        return 'id="next"' in page, "follow-up" in facts(tmp_path, on).actions["kind"]
+        return 'id="next"' in page, "follow-up" in assessed(tmp_path, on).actions["kind"]
 
     assert (asks(later(31)), asks(later(32))) == ((False, False), (True, True))
     credit(tmp_path, "1", 540, "CN-1", on=later(33))
@@ -60,7 +60,7 @@ def publish(tmp_path, cli, monkeypatch):
 def test_the_cover_says_what_is_owed(tmp_path, publish):
     receipts = RECEIPTS + "acme,,CP-700,A,9,,2026-10-20,PO-4,180,USD\n"
     write(factory(tmp_path), {"receipts/filemark.csv": receipts, "records/acme/L3.csv": sound("C-", "L3", 6)})
-    open_complaint(facts(tmp_path), "acme", "L1")
+    open_complaint(assessed(tmp_path), "acme", "L1")
     owed = publish()[0].partition("What we need from you")[2].partition("</ul>")[0]
     assert "containment by 2026-11-03" in owed and "We have no record of 2 units." in owed
     assert "Deliver 9 units of CP-700 on order PO-4, promised for 2026-10-20 (17 days ago)." in owed

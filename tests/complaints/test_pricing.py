@@ -6,7 +6,7 @@ from portal.commands.complaint.opening.evidence import ComplaintOptions
 from portal.commands.decision.decisions import Proposal, decide
 from portal.ledger.entries import HotPlate
 from portal.model.problems import Refused
-from tests.helpers.deliveries import RECEIPTS, SPEC, factory, facts, fleet
+from tests.helpers.deliveries import RECEIPTS, SPEC, assessed, factory, fleet
 from tests.helpers.workspaces import TODAY, write
 
 RATES = '[costs]\ncurrency = "USD"\nreseat = 140\nsorting = 6\ngpu_hour = 2.5\n'
@@ -20,7 +20,7 @@ def root(tmp_path):
 
 
 def opened(root, lot="L1", **options):
-    return open_complaint(facts(root), "acme", lot, ComplaintOptions(**options))
+    return open_complaint(assessed(root), "acme", lot, ComplaintOptions(**options))
 
 
 def billed(root, lot="L1", **options):
@@ -43,7 +43,7 @@ def test_failed_plates_that_were_mounted_are_billed_with_their_remounting(root):
     ],
 )
 def test_sorting_follows_what_was_decided(root, action, serials, lines):
-    decide(facts(root), Proposal(action, "acme", "L1", "x", serials=serials))
+    decide(assessed(root), Proposal(action, "acme", "L1", "x", serials=serials))
     assert billed(root) == lines
 
 
@@ -119,13 +119,13 @@ def test_lines_are_added_changed_and_dropped(root):
 def test_a_unit_that_is_struck_later_is_pointed_out_until_it_is_taken_out(root):
     write(root, {"inventory/i.csv": MOUNTS + "acme,L1,A-4,n1,2,G3,2026-09-05\n"})
     opened(root)
-    decide(facts(root), Proposal("strike", "acme", "L1", "Our gauge", serials=["A-4"]))
-    (problem,) = facts(root).complaints.problems
-    assert problem in facts(root).problem_list
+    decide(assessed(root), Proposal("strike", "acme", "L1", "Our gauge", serials=["A-4"]))
+    (problem,) = assessed(root).complaints.problems
+    assert problem in assessed(root).problem_list
     assert "`portal complaint amend SCAR-0001 --without A-4`" in problem.message
     complaint = amend(root, "1", on=TODAY, edits=ClaimEdits(without=["a-4"]))
     assert [(line.serials, line.amount) for line in complaint.claim] == [(("A-3", "A-5"), 360), ((), 30)]
-    assert facts(root).complaints.problems == []
+    assert assessed(root).complaints.problems == []
 
 
 def test_the_slope_meets_the_limit_only_where_no_inlet_was_logged():

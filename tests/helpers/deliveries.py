@@ -85,7 +85,7 @@ def fleet(root, hot=None):
     return write(factory(root), files)
 
 
-def facts(root, on=TODAY):
+def assessed(root, on=TODAY):
     return portal.assess(root, as_of=on)
 
 

@@ -86,7 +86,7 @@ class Fleet:
         return portal.assess(self.written(), as_of=TODAY, cache=False)
 
 
-def standing(assessment):
+def current_findings(assessment):
     return assessment.findings.filter("current").select("cause", "value", "owner").rows()
 
 

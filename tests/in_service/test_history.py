@@ -2,7 +2,7 @@ import pytest
 
 from portal.in_service.drift import drift
 from portal.in_service.history import remounts
-from tests.helpers.fleets import Fleet, standing
+from tests.helpers.fleets import Fleet, current_findings
 
 HOST_3 = [f"G3-{slot}" for slot in range(8)]
 
@@ -34,27 +34,27 @@ def test_cured_by_a_reseat_stays_visible_as_assemblys(fleet):
 def test_still_hot_after_a_reseat_is_the_plates(fleet):
     fleet.run("2026-01-10", {"G3-5": 10}).mount("P3-5", "G3-5", "2026-01-12")
     assessment = fleet.run("2026-01-14", {"G3-5": 10}, only=["G3-5"]).assessed()
-    assert standing(assessment) == [("plate", "P3-5", "supplier")]
+    assert current_findings(assessment) == [("plate", "P3-5", "supplier")]
     assert outcomes(assessment) == [("P3-5", "reseated", "still hot")]
     assert verdict(assessment, "A1") == "hold"
 
 
 def test_hot_twice_with_no_reseat_is_not_the_plates(fleet):
     assessment = fleet.run("2026-01-10", {"G3-5": 10}).run("2026-01-14", {"G3-5": 10}, only=HOST_3).assessed()
-    assert standing(assessment) == [("lone", "G3-5", "assembly")]
+    assert current_findings(assessment) == [("lone", "G3-5", "assembly")]
 
 
 def test_a_reseat_on_a_hot_host_does_not_blame_the_plate(fleet):
     heat = dict.fromkeys(HOST_3, 8)
     fleet.run("2026-01-10", heat).mount("P3-5", "G3-5", "2026-01-12")
-    assert standing(fleet.run("2026-01-14", heat, only=["G3-5"]).assessed()) == [("host", "h3", "facility")]
+    assert current_findings(fleet.run("2026-01-14", heat, only=["G3-5"]).assessed()) == [("host", "h3", "facility")]
 
 
 def test_a_new_plate_that_is_hot_in_the_same_place_points_at_the_place(fleet):
     fleet.add_plate("SPARE", "B1")
     fleet.run("2026-01-10", {"G3-5": 10}).mount("SPARE", "G3-5", "2026-01-12")
     assessment = fleet.run("2026-01-14", {"G3-5": 10}, only=HOST_3).assessed()
-    assert standing(assessment) == [("lone", "G3-5", "assembly")]
+    assert current_findings(assessment) == [("lone", "G3-5", "assembly")]
     assert "A new plate did not cure it" in assessment.findings["next_action"][0]
     assert outcomes(assessment) == [("P3-5", "replaced", "still hot")]
 
@@ -65,18 +65,18 @@ def test_a_replacement_that_is_as_hot_clears_the_plate_that_was_blamed(fleet, he
     fleet.run("2026-01-10", {"G3-5": 10}).mount("P3-5", "G3-5", "2026-01-12")
     fleet.run("2026-01-14", {"G3-5": 10}, only=["G3-5"]).mount("SPARE", "G3-5", "2026-01-16")
     assessment = fleet.run("2026-01-18", {"G3-5": heat}, only=["G3-5"]).assessed()
-    assert (standing(assessment), verdict(assessment, "A1")) == ([stands], "accept" if heat else "hold")
+    assert (current_findings(assessment), verdict(assessment, "A1")) == ([stands], "accept" if heat else "hold")
 
 
 def test_a_lot_that_is_hot_only_in_a_small_run_of_its_own_is_not_blamed(fleet):
     three_hosts = fleet.gpus_of(lot="B1")[:24]
     assessment = fleet.run("2026-01-10").run("2026-04-10", only=three_hosts, everyone=8).assessed()
-    assert standing(assessment) == [("undetermined", "lot B1 or burn-in run 2026-04-10", "undetermined")]
+    assert current_findings(assessment) == [("undetermined", "lot B1 or burn-in run 2026-04-10", "undetermined")]
     assert verdict(assessment, "B1") == "accept"
     assert "24 of the 24 are above normal" in " ".join(assessment.findings["evidence"][0])
     beside = three_hosts + HOST_3[:5]
     assessment = fleet.run("2026-04-10", dict.fromkeys(three_hosts, 8), only=beside).assessed()
-    assert standing(assessment) == [("plate_lot", "B1", "supplier")]
+    assert current_findings(assessment) == [("plate_lot", "B1", "supplier")]
 
 
 def test_heat_that_moves_with_a_plate_is_the_plates(fleet):
@@ -84,23 +84,23 @@ def test_heat_that_moves_with_a_plate_is_the_plates(fleet):
     fleet.mount("P3-5", "G4-0", "2026-01-12")
     fleet.mount("P4-0", "G3-5", "2026-01-12")
     assessment = fleet.run("2026-01-14", {"G4-0": 10}, only=["G3-5", "G4-0"]).assessed()
-    assert standing(assessment) == [("plate", "P3-5", "supplier")]
+    assert current_findings(assessment) == [("plate", "P3-5", "supplier")]
 
 
 def test_the_latest_run_decides_a_lots_finding(fleet):
     heat = dict.fromkeys(fleet.gpus_of(lot="B1"), 5)
     first = fleet.run("2026-01-10", heat).assessed()
-    assert standing(first) == [("plate_lot", "B1", "supplier")]
+    assert current_findings(first) == [("plate_lot", "B1", "supplier")]
     again = fleet.run("2026-04-10", heat).assessed()
-    assert standing(again) == standing(first)
+    assert current_findings(again) == current_findings(first)
     assert first.findings["id"][0] in again.findings["id"]
-    assert standing(fleet.run("2026-07-10").assessed()) == []
+    assert current_findings(fleet.run("2026-07-10").assessed()) == []
 
 
 def test_a_hot_lot_measured_again_alone_does_not_look_cured(fleet):
     heat = dict.fromkeys(fleet.gpus_of(lot="B1"), 5)
     assessment = fleet.run("2026-01-10", heat).run("2026-01-20", heat, only=list(heat)).assessed()
-    assert standing(assessment) == [("plate_lot", "B1", "supplier")]
+    assert current_findings(assessment) == [("plate_lot", "B1", "supplier")]
 
 
 def test_one_fouling_plate_is_told_from_fleet_wide_creep(fleet):
@@ -149,5 +149,5 @@ def test_the_swap_that_an_undetermined_finding_asks_for_settles_it(fleet, effect
     for gpu in remounted:
         fleet.mount(f"P{gpu[1:]}", gpu, "2026-01-12", tim_lot="T0")
     assessment = fleet.run("2026-01-14", None if cooled else heat, only=remounted).assessed()
-    assert [finding[:2] for finding in standing(assessment)] == [cause]
+    assert [finding[:2] for finding in current_findings(assessment)] == [cause]
     assert assessment.findings.filter(current=False)["cause"].to_list() == ["undetermined"]

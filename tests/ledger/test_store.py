@@ -22,7 +22,7 @@ from portal.ledger import store
 from portal.ledger.entries import KINDS, Decision
 from portal.ledger.state import read_ledger
 from portal.model.problems import Refused
-from tests.helpers.deliveries import factory, facts, runner
+from tests.helpers.deliveries import assessed, factory, runner
 from tests.helpers.workspaces import TODAY, codes, write
 
 FIXTURE = Path(__file__).parent / "fixtures" / "ledger-1.sqlite"
@@ -72,7 +72,7 @@ def test_twenty_commands_at_once_give_twenty_numbers(root):
 
 
 def test_twenty_complaints_at_once_give_twenty_numbers(root):
-    assessment = facts(root)
+    assessment = assessed(root)
     with ThreadPoolExecutor(20) as pool:
         opened = pool.map(lambda _: complaints.open_complaint(assessment, "acme", "L1")[0].number, range(20))
         assert sorted(opened) == [f"SCAR-{n:04d}" for n in range(1, 21)]
@@ -95,7 +95,7 @@ def test_a_writer_that_is_killed_leaves_whole_entries(tmp_path):
 
 
 def test_a_disk_that_fills_up_records_nothing(root, cli):
-    complaints.open_complaint(facts(root), "acme", "L1")
+    complaints.open_complaint(assessed(root), "acme", "L1")
     before = (root / store.NAME).read_bytes()
     (root / "report.pdf").write_bytes(b"%PDF" + os.urandom(1_000_000))
 

@@ -19,7 +19,7 @@ from portal.render.complaint.page import complaint_html, complaint_pdf
 from portal.render.complaint.workbook import evidence_workbook
 from portal.render.forms.replies import response_form
 from portal.render.kit.audience import Masthead
-from tests.helpers.deliveries import HEADER, factory, facts, fill, later, runner
+from tests.helpers.deliveries import HEADER, assessed, factory, fill, later, runner
 from tests.helpers.workspaces import codes, write
 
 ANSWER = {"D3 Containment": "Stock is held.", "D4 Root cause": "A cold braze.", "D5 Corrective action": "- New profile"}
@@ -27,7 +27,7 @@ ANSWER = {"D3 Containment": "Stock is held.", "D4 Root cause": "A cold braze.", 
 
 @pytest.fixture
 def root(tmp_path):
-    complaint, _ = open_complaint(facts(factory(tmp_path)), "acme", "L1")
+    complaint, _ = open_complaint(assessed(factory(tmp_path)), "acme", "L1")
     return write(tmp_path, {"form.xlsx": response_form(complaint)})
 
 
@@ -69,8 +69,8 @@ def test_text_stays_text(tmp_path):
     records = {"records/acme/L1.csv": HEADER + "=1+1,L1,5e-6,12\n<b>x</b>,L1,5e-6,12\n"}
     write(factory(tmp_path), records | {"suppliers/acme.toml": 'email = "a@acme.example\\nBcc: b@acme.example"'})
     options = ComplaintOptions(characteristics=["leak"], defect="dents\r\nBcc: c@acme.example", description="<script>")
-    complaint, _ = open_complaint(facts(tmp_path), "acme", "L1", options)
-    page = complaint_html(complaint_views(facts(tmp_path))["SCAR-0001"])
+    complaint, _ = open_complaint(assessed(tmp_path), "acme", "L1", options)
+    page = complaint_html(complaint_views(assessed(tmp_path))["SCAR-0001"])
     assert "&lt;b&gt;x" in page and "<b>x" not in page and "<script>" not in page
     cells = openpyxl.load_workbook(io.BytesIO(evidence_workbook(complaint, balance_of(complaint))))["Readings"]["A"]
     assert [cell.data_type for cell in cells if cell.value == "=1+1"] == ["s"]
@@ -91,7 +91,7 @@ def test_the_draft_goes_to_the_addresses_that_are_well_formed(root, typed, to):
 def test_a_photo_is_embedded_as_pdf_a_allows(tmp_path):
     Image.new("RGB", (40, 30), "red").save(tmp_path / "box.png")
     options = ComplaintOptions(defect="dents", photos=[tmp_path / "box.png"])
-    complaint, _ = open_complaint(facts(factory(tmp_path)), "acme", "L3", options)
+    complaint, _ = open_complaint(assessed(factory(tmp_path)), "acme", "L3", options)
     pdf = pypdf.PdfReader(io.BytesIO(complaint_pdf(complaint_view(complaint, tmp_path, Masthead()), [])))
     images = [image.indirect_reference.get_object() for page in pdf.pages for image in page.images]
     assert [image["/Interpolate"].value for image in images] == [False]

@@ -17,7 +17,7 @@ from portal.publish.pack.evidence import pack_evidence
 from portal.redact.assessment import cut_down
 from portal.redact.redactor import Redactor
 from portal.render.codes import PANGO_MISSING
-from tests.helpers.deliveries import HEADER, L1, MARKERS, factory, facts, fill, fleet, later, runner, sound
+from tests.helpers.deliveries import HEADER, L1, MARKERS, assessed, factory, fill, fleet, later, runner, sound
 from tests.helpers.packs import found, unzipped
 from tests.helpers.workspaces import RECEIPTS, codes, write
 
@@ -92,7 +92,7 @@ def test_the_pack_holds_the_scorecards_the_complaints_and_the_evidence(story):
 
 
 def test_no_byte_of_the_pack_holds_a_marker(story):
-    question = facts(story.root).questions.filter(supplier="acme").row(0, named=True)
+    question = assessed(story.root).questions.filter(supplier="acme").row(0, named=True)
     secrets = (*MARKERS, "pathmark", question["id"], question["message"][:40])
     assert found(story.pack.read_bytes(), secrets) == set()
     sent = list(story.root.glob("complaints/*/*"))
@@ -118,7 +118,7 @@ def test_a_host_has_one_pseudonym_for_each_supplier(story):
     in_complaint = {plate.host for plate in read_ledger(story.root).complaint("2").request.findings[0].plates}
     assert len(in_complaint) > 1
     assert found(story.files["lots/acme/L2.xlsx"], in_complaint) == in_complaint
-    assessment = facts(story.root)
+    assessment = assessed(story.root)
     redactors = (
         Redactor(assessment, "acme", b"a"),
         Redactor(assessment, "zorblax", b"a"),
@@ -128,7 +128,7 @@ def test_a_host_has_one_pseudonym_for_each_supplier(story):
 
 
 def test_the_cut_itself_holds_no_marker_and_gives_the_buyers_figures(story):
-    whole = facts(story.root, later(5))
+    whole = assessed(story.root, later(5))
     redactor = Redactor(whole, "acme", b"")
     cut = cut_down(whole, redactor, pack_evidence(redactor))
     parts = (vars(cut) | vars(cut.workspace) | {"workspace": None}).values()
@@ -163,8 +163,8 @@ def test_a_reissue_says_what_changed_and_asks_what_was_released(tmp_path, cli, p
     assert publish()[0]["changes"] == []
     first = (tmp_path / "pack.zip").rename(tmp_path / "first.zip")
     write(tmp_path, {"records/acme/L1.csv": sound("A-", "L1", 5)})
-    assert "published-changed" in facts(tmp_path).problems["code"]
-    question = facts(tmp_path).questions.filter(supplier="acme", lot="L3").row(0, named=True)
+    assert "published-changed" in assessed(tmp_path).problems["code"]
+    question = assessed(tmp_path).questions.filter(supplier="acme", lot="L3").row(0, named=True)
     run("decide", "acme", "--action", "ask", "--question", question["id"], "--why", "x")
     told, files = publish()
     assert told["issue"] == 2
@@ -217,14 +217,14 @@ def test_a_complaint_leaves_out_a_retest_of_anothers_plate_even_where_the_record
     files = {"records/acme/L3.csv": sound("C-", "L3", 7), "incoming/acme/a.csv": retests}
     write(factory(tmp_path), files | {"suppliers/zorblax.toml": 'name = "Quuxite Co., Ltd."'})
     options = ComplaintOptions(characteristics=["flatness"], rma="Quuxite 7")
-    request = open_complaint(facts(tmp_path), "acme", "L3", options)[0].request
+    request = open_complaint(assessed(tmp_path), "acme", "L3", options)[0].request
     failed = [(line.serial, line.location) for line in request.lines if line.status == "fail"]
     assert failed == [("C-7", "as [another supplier]")]
     assert request.rma == "[another supplier] 7"
 
 
 def test_a_scorecard_does_not_ask_for_a_complaint_that_has_been_made(story):
-    assert "SCAR-0002" in facts(story.root).lots.filter(supplier="acme", lot="L2")["next_action"].item()
+    assert "SCAR-0002" in assessed(story.root).lots.filter(supplier="acme", lot="L2")["next_action"].item()
     pages = {lot: story.files[f"lots/acme/{lot}.html"].decode() for lot in ("L1", "L2")}
     assert ">SCAR-0002</a>, due on" in pages["L2"]
     assert "The supplier replaces" in pages["L1"]

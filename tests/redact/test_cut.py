@@ -11,7 +11,7 @@ from portal.redact import assessment as cutting
 from portal.redact.frames import Cutter
 from portal.redact.redactor import Redactor
 from portal.workspace.contents import Workspace
-from tests.helpers.deliveries import HEADER, MARKERS, factory, facts, sound
+from tests.helpers.deliveries import HEADER, MARKERS, assessed, factory, sound
 from tests.helpers.packs import found
 from tests.helpers.rivals import workbook
 from tests.helpers.workspaces import write
@@ -19,7 +19,7 @@ from tests.helpers.workspaces import write
 
 @pytest.fixture(scope="module")
 def redactor(tmp_path_factory):
-    return Redactor(facts(factory(tmp_path_factory.mktemp("workspace"))), "acme", b"")
+    return Redactor(assessed(factory(tmp_path_factory.mktemp("workspace"))), "acme", b"")
 
 
 @pytest.mark.parametrize(("model", "left_behind"), [(Workspace, cutting.LEFT_BEHIND), (Assessment, ())])
@@ -81,7 +81,7 @@ def test_a_workbook_that_is_all_the_suppliers_leaves_byte_for_byte(tmp_path):
     rows = [line.split(",") for line in (HEADER + "A-6,L1,1e-7,12\nMean,,1e-7,12").splitlines()]
     content = workbook({"Data": rows, "Limits": [["flatness", "max", 25]], "Old": rows}, hidden=["Old"])
     write(factory(tmp_path), {"records/acme/more.xlsx": content})
-    assert pack_evidence(Redactor(facts(tmp_path), "acme", b"")).files["records/acme/more.xlsx"] == content
+    assert pack_evidence(Redactor(assessed(tmp_path), "acme", b"")).files["records/acme/more.xlsx"] == content
 
 
 def test_notes_and_ignored_files_among_the_records_stay_with_the_buyer(tmp_path):
@@ -91,7 +91,7 @@ def test_notes_and_ignored_files_among_the_records_stay_with_the_buyer(tmp_path)
         "records/acme/call.md": "We would go up to 190 a plate.",
         "records/acme/superseded/call.txt": "We would go up to 180 a plate.",
     }
-    evidence = pack_evidence(Redactor(facts(write(factory(tmp_path), files)), "acme", b""))
+    evidence = pack_evidence(Redactor(assessed(write(factory(tmp_path), files)), "acme", b""))
     assert set(evidence.renamed) == {f"records/acme/{lot}.csv" for lot in ("L1", "L2", "L3")}
 
 
@@ -105,7 +105,7 @@ def test_own_rows_are_written_so_that_the_profile_still_reads_them(tmp_path):
             "ZSER-71;ZLOT77;;1e-7;0,012\n"
         ),
     }
-    assessment = facts(write(factory(tmp_path), files))
+    assessment = assessed(write(factory(tmp_path), files))
     evidence = evidence_files(pack_evidence(Redactor(assessment, "acme", b"")))
     assert "records/acme/L1.csv" not in evidence
     lot = rejudge(evidence.items(), assessment.as_of)["L1"]
@@ -114,7 +114,7 @@ def test_own_rows_are_written_so_that_the_profile_still_reads_them(tmp_path):
 
 def test_a_reason_does_not_quote_an_unread_row_of_a_file_that_stays_with_the_buyer(tmp_path):
     records = sound("C-", "L3", 8) + "\nC-3 leaked beside ZSER-7 at the Zebraton site\n"
-    whole = facts(write(factory(tmp_path), {"records/acme/L3.csv": records}))
+    whole = assessed(write(factory(tmp_path), {"records/acme/L3.csv": records}))
     assert "Zebraton" in whole.to_json()
     redactor = Redactor(whole, "acme", b"")
     shown = cutting.cut_down(whole, redactor, pack_evidence(redactor)).to_json()

@@ -8,7 +8,7 @@ import pytest
 from portal.publish.complaint import documents
 from portal.publish.pack import pages
 from portal.render.codes import PANGO_MISSING
-from tests.helpers.deliveries import facts, runner
+from tests.helpers.deliveries import assessed, runner
 from tests.helpers.packs import found
 from tests.helpers.rivals import BUYERS_SECRETS, MIX_UPS, rivals
 from tests.helpers.workspaces import write
@@ -27,7 +27,7 @@ def test_nothing_of_one_supplier_reaches_another(tmp_path, cli, monkeypatch, see
         monkeypatch.setattr(module, "pango_problem", lambda: PANGO_MISSING("No Pango."))
     files, suppliers = rivals(seed, mix_ups_of(seed))
     run = runner(cli, write(tmp_path, files))
-    spanned = [{lot["supplier"] for lot in lots} for lots in facts(tmp_path).findings["lots"]]
+    spanned = [{lot["supplier"] for lot in lots} for lots in assessed(tmp_path).findings["lots"]]
     assert max(map(len, spanned)) > 1
 
     # The first has the others' rows in its folders, and the second is held for them.

@@ -14,6 +14,7 @@ from portal.cli.printing.terminal import print_table, say, shortened, with_decim
 from portal.model.material import COUNTED, headline
 from portal.model.problems import place
 from portal.model.rows import AttemptRow, rows_of
+from portal.model.text.capitals import sentence
 from portal.model.text.numbers import counted, listed, quantity
 from portal.query.trace import Match, Trace
 
@@ -77,7 +78,7 @@ def print_trace(trace: Trace, timezone: str) -> None:
     is_serial = all(match.kind == "serial" for match in trace.matches)
     if is_serial and material.height:
         print_units(material)
-    say(f"{subject[:1].upper()}{subject[1:]}: {counted(plates.height, 'plate')} by serial, {where}")
+    say(f"{sentence(subject)}: {counted(plates.height, 'plate')} by serial, {where}")
     if not is_serial and tables["material"]["units"].sum():
         say(headline({status: int(tables["material"].filter(material=status)["units"].sum()) for status in COUNTED}))
     say()

@@ -11,8 +11,8 @@ from xlsxwriter.utility import xl_range_abs, xl_rowcol_to_cell
 from portal.model.config.spec import Characteristic, Condition, Range, Spec
 from portal.model.statuses import Per
 from portal.model.tables import GENEALOGY
+from portal.model.text.capitals import sentence
 from portal.model.units import pretty
-from portal.render.kit.formats import sentence
 from portal.render.kit.workbook import Book
 
 # Rows, from 0. The limits are in the row between them.

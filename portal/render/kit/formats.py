@@ -13,6 +13,7 @@ from portal.model.problems import Severity, place
 from portal.model.rows import Origin
 from portal.model.statuses import Status, TargetOutcome, Verdict, WhyIncomplete
 from portal.model.text import numbers
+from portal.model.text.capitals import sentence
 
 NOTHING = "–"
 
@@ -101,10 +102,6 @@ def describe_defect(entry: LoggedDefect) -> str:
 def css_text(text: str) -> Markup:
     """For a quoted string in a style element. All but letters, digits and spaces is escaped, so nothing can end it."""
     return Markup("".join(c if c.isalnum() or c == " " else f"\\{ord(c):06x} " for c in text))
-
-
-def sentence(text: str) -> str:
-    return text[:1].upper() + text[1:]
 
 
 def shortened(name: str, max_length: int) -> str:

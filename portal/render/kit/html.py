@@ -18,6 +18,7 @@ from pydantic import BaseModel
 
 from portal.model.problems import place
 from portal.model.text import numbers
+from portal.model.text.capitals import sentence
 from portal.model.units import pretty
 from portal.render.kit import formats, links, names
 from portal.render.kit.audience import Masthead
@@ -59,7 +60,7 @@ def environment() -> jinja2.Environment:
         auto_reload=False,
     )
     filters = (formats.number, formats.signed, formats.figure, formats.percent, formats.day, formats.css_text)
-    words = (formats.status, formats.tone, formats.sentence, numbers.counted, numbers.listed)
+    words = (formats.status, formats.tone, sentence, numbers.counted, numbers.listed)
     made.filters |= {function.__name__: function for function in (*filters, *words)} | {"unit": pretty}
     made.globals |= {"anchor": names.anchor, "place": place, "names": names}
     made.globals |= {enumeration.__name__: enumeration for enumeration in ENUMERATIONS}

@@ -7,10 +7,10 @@ from polars import col
 
 from portal.model.config.spec import Curve
 from portal.model.statuses import Status
+from portal.model.text.capitals import sentence
 from portal.model.text.numbers import figure
 from portal.model.units import pretty
 from portal.render.kit.charts import Chart, Plot, axis
-from portal.render.kit.formats import sentence
 from portal.render.lot.readings import Readings
 
 

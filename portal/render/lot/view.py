@@ -21,6 +21,7 @@ from portal.model.problems import Problem, place
 from portal.model.rows import ActionRow, AssessedLot, OfLot, OfUnit, VerdictChange, recorded_units, whole_rows_of
 from portal.model.statuses import Inspection, Status, Verdict
 from portal.model.tables import GENEALOGY
+from portal.model.text.capitals import sentence
 from portal.process.results import LotProcess
 from portal.render.kit import formats
 from portal.render.kit.audience import Page
@@ -223,4 +224,4 @@ class LotView:
     def label(self, name: str) -> str:
         if self.spec:
             name = self.spec.label(name)
-        return formats.sentence(name)
+        return sentence(name)

@@ -14,11 +14,11 @@ from portal.model.findings import Measure
 from portal.model.material import MaterialReason, explained_column
 from portal.model.questions import KINDS
 from portal.model.tables import TIME, Schema
+from portal.model.text.capitals import sentence
 from portal.model.text.numbers import listed
 from portal.model.units import pretty
 from portal.process.results import LotProcess
 from portal.render.kit.digits import Digits
-from portal.render.kit.formats import sentence
 from portal.render.kit.workbook import COUNT, PERCENT, Book, Fact
 from portal.render.lot.characteristics import CharacteristicTable
 from portal.render.lot.exceptions import ExceptionTable

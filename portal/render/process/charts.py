@@ -8,11 +8,12 @@ from itertools import accumulate
 
 import numpy as np
 
+from portal.model.text.capitals import sentence
 from portal.model.text.numbers import digits_to_show, figure
 from portal.model.units import pretty
 from portal.process.results import Failing, Gauge, Indices, Pareto, PartProcess, Retest, Series, Trend
 from portal.render.kit.charts import HALF, LETTER_WIDTH, Axis, Chart, Plot, Value, axis, categories
-from portal.render.kit.formats import sentence, shortened
+from portal.render.kit.formats import shortened
 from portal.stats.results import Limits, Values
 
 MAX_DOTS = 150  # more would hide the line

@@ -7,8 +7,9 @@ from collections.abc import Iterable, Iterator
 from portal.model.config.policy import Costs, Scoring
 from portal.model.problems import Problem
 from portal.model.statuses import TargetOutcome, Verdict
+from portal.model.text.capitals import sentence
 from portal.model.text.numbers import counted, figure, listed
-from portal.render.kit.formats import NOTHING, number, percent, sentence
+from portal.render.kit.formats import NOTHING, number, percent
 from portal.score.results.figures import MEASURES, NOT_RATED, Rating, Share, Value
 from portal.score.results.money import Cost, Money
 from portal.score.results.statement import Adjustment, Statement, Target

@@ -10,6 +10,7 @@ from portal.ledger.entries import HotPlate, Line
 from portal.model.complaints import ComplaintSeverity, LineStatus
 from portal.model.findings import Cause
 from portal.model.statuses import Verdict
+from portal.model.text.capitals import sentence
 from portal.model.text.numbers import counted, figure, listed
 
 _RECORDS_BY_CAUSE: dict[str, str] = {
@@ -34,7 +35,7 @@ def subject(evidence: Evidence) -> str:
     parts += _labels(evidence.of(LineStatus.SEEN))
     if evidence.of(LineStatus.INCOMPLETE) or evidence.unrecorded:
         parts.append("test evidence missing")
-    return _capital("; ".join(parts) or evidence.concern or "quality concern")
+    return sentence("; ".join(parts) or evidence.concern or "quality concern")
 
 
 def severity(evidence: Evidence) -> ComplaintSeverity:
@@ -61,7 +62,7 @@ def statements(evidence: Evidence, quantity: int | None) -> Iterator[str]:
     yield from _against_the_limit(evidence.hot_plates)
     if evidence.concern:
         units = f" It concerns {counted(quantity, 'unit')}." if quantity else ""
-        yield f"{_capital(evidence.concern).rstrip('.')}.{units}"
+        yield f"{sentence(evidence.concern).rstrip('.')}.{units}"
     for lot, count in evidence.unrecorded.items():
         units = f"{count:,} of the {counted(received[lot] or count, 'unit')}"
         yield f"We have no usable test record for {units} of lot {lot}."
@@ -89,7 +90,7 @@ def _statement(lines: Sequence[Line], where: str) -> str:
         required += f" (clause {first.clause})"
     if first.status == LineStatus.INCOMPLETE:
         return f"There is no usable {_inline(first.label)} result for {where}. Required: {required}."
-    text = f"{_capital(first.label)} is out of spec on {where}."
+    text = f"{sentence(first.label)} is out of spec on {where}."
     if len(lines) == 1:
         text += f" Measured: {first.measured}."
     return f"{text} Required: {required}."
@@ -162,7 +163,3 @@ def _labels(lines: Iterable[Line]) -> list[str]:
 def _inline(label: str) -> str:
     """ "Leak rate" loses its capital inside a sentence; "PCIe width" keeps it."""
     return label[0].lower() + label[1:] if label.partition(" ")[0][1:].islower() else label
-
-
-def _capital(text: str) -> str:
-    return text[:1].upper() + text[1:]
