@@ -47,7 +47,8 @@ def drift(gpus: pl.DataFrame) -> Drift:
     median = plates.select(_CHANGE.median()).item()
     creeping = plates.height >= _MIN_PLATES and median >= CREEP_K * one_kelvin
     lots = lots.sort(_BEYOND_FLEET, *_LOT, descending=[True, False, False])
-    return Drift(plates, lots, repeated, median, creeping)
+    changes = results.select("host", "slot", "gpu", "plate_serial", "first_run_order", "run_order", _CHANGE)
+    return Drift(plates, changes, lots, repeated, median, creeping)
 
 
 def _repeated_results(gpus: pl.DataFrame) -> pl.DataFrame:

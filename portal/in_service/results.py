@@ -25,6 +25,8 @@ class DriftPattern(StrEnum):
 class Drift:
     plates: pl.DataFrame
     """Each plate's change since it was last mounted. `pattern` says what is rising: a DriftPattern, or null."""
+    changes: pl.DataFrame
+    """Each plate's change up to each of its runs. `first_run_order` tells its mountings apart."""
     lots: pl.DataFrame
     """Each lot's median change, and whether it is `rising` faster than the fleet."""
     runs: pl.DataFrame

@@ -46,6 +46,14 @@ def test_the_score_holds_the_verdicts_median_against_the_limit(resistances, is_t
     assert lots_too_hot(lots, gpus, blamed).height == is_too_hot
 
 
+@pytest.mark.parametrize("has_inlet", [True, False])
+def test_a_plate_that_rises_is_drawn_by_either_measure(tmp_path, has_inlet):
+    fleet = Fleet(tmp_path).run("2026-01-10").run("2026-07-10", {"G3-5": 10})
+    if not has_inlet:
+        fleet.with_slopes_only()
+    assert "warn" in {mark.ink for mark in fleet_view(fleet.assessed()).drift.chart.marks}
+
+
 def test_an_escape_with_no_r_shows_its_slope_as_one(tmp_path):
     fleet = Fleet(tmp_path)
     fleet.run("2026-01-10", dict.fromkeys(fleet.gpus_of(joining_run="VB10"), 9)).with_slopes_only()

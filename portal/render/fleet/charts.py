@@ -17,7 +17,7 @@ _MAX_LINES = 12
 _RUN_NAME_LETTERS = 10
 
 
-def drift_chart(drifted: Drift, gpus: pl.DataFrame) -> Chart | None:
+def drift_chart(drifted: Drift) -> Chart | None:
     """The fleet's median change, and that of the plates which rise on their own."""
     runs = drifted.runs
     if runs.height < 2:
@@ -29,17 +29,12 @@ def drift_chart(drifted: Drift, gpus: pl.DataFrame) -> Chart | None:
     else:
         runs = runs.with_columns(at=col("run_order").rank("dense").cast(pl.Int64) - 1)
         x = categories([name[:_RUN_NAME_LETTERS] for name in runs["run"]], max_labels=4)
-    plate = ["host", "slot", "gpu", "plate_serial"]
-    fouling = (
-        drifted.plates.filter(col("pattern") == DriftPattern.PLATE)
-        .head(_MAX_LINES)
-        .select(*plate, "first_run_order", "first_r_mk_per_w")
-    )
+    plate = ["host", "slot", "gpu", "plate_serial", "first_run_order"]
+    fouling = drifted.plates.filter(col("pattern") == DriftPattern.PLATE).head(_MAX_LINES)
     lines = (
-        gpus.join(fouling, on=plate, nulls_equal=True)
-        .filter(col("run_order") >= col("first_run_order"))
+        drifted.changes.join(fouling, on=plate, how="semi", nulls_equal=True)
         .join(runs.select("run_order", "at"), on="run_order")
-        .select(*plate, "at", change=col("r_mk_per_w") - col("first_r_mk_per_w"))
+        .select(*plate, "at", change="change_mk_per_w")
         .sort(*plate, "at")
     )
     y = axis([*runs["change_mk_per_w"], *lines["change"], 1], "mK/W", zero=True, text=signed)

@@ -117,7 +117,7 @@ def fleet_view(assessment: Assessment) -> FleetView:
         predictors=tuple(predictors[:MAX_ROWS]),
         limits=tuple(limits[:MAX_ROWS]),
         remounts=Listing.of(in_service.remounts, MAX_ROWS),
-        drift=_drift(in_service.drift, assessment.gpus),
+        drift=_drift(in_service.drift),
         filters=assessment.filters,
         filter_actions=_filter_actions(assessment.actions),
         filter_charts=tuple((each.loop, filter_chart(each)) for each in assessment.filters[:MAX_LOOPS]),
@@ -175,11 +175,11 @@ def _headline(positions: pl.DataFrame, fleet: gpu_summary.Summary) -> Headline:
     )
 
 
-def _drift(drifted: Drift, gpus: pl.DataFrame) -> DriftView | None:
+def _drift(drifted: Drift) -> DriftView | None:
     if drifted.plates.is_empty():
         return None
     return DriftView(
-        chart=drift_chart(drifted, gpus),
+        chart=drift_chart(drifted),
         measured=drifted.plates.height,
         median=drifted.median_mk_per_w,
         creeping=drifted.creeping,
