@@ -86,6 +86,26 @@ def test_so_is_the_decimal_mark(any_size):
     assert found.gpu["power_w"] == 700
 
 
+def with_semicolons(readings):
+    return {"a.csv": (SMI + smi({"S1": readings})).replace(", ", ";").replace("_", ",")}
+
+
+@pytest.mark.parametrize(
+    ("readings", "watts"),
+    [
+        (lambda second: "65, 998_5" if second == 10 else "65, 1.002", 1002),
+        (lambda _: "65.125, 698.250", 698.25),  # neither reading can be a thousand times as large
+    ],
+)
+def test_between_semicolons_a_point_may_separate_thousands(any_size, readings, watts):
+    assert any_size(with_semicolons(readings), *AT_30).gpu["power_w"] == watts
+
+
+def test_a_point_that_nothing_explains_is_not_guessed_at(any_size):
+    files = with_semicolons(lambda second: "65, 998" if second % 20 else "65, 1.002")
+    assert "1.002 may be a decimal mark or a thousands mark" in any_size(files, *AT_30).said("decimal-ambiguous")
+
+
 def test_the_hour_that_autumn_repeats_in_a_table_of_two_hosts(any_size):
     night = dt.datetime(2026, 11, 1, 1)
     passes = (range(0, 3600, 20), range(0, 1800, 20))

@@ -20,6 +20,7 @@ _SIGNS = {
     "’": "'",
 }
 _FIRST_GROUP = "[1-9][0-9]{0,2}"
+POINT_MAY_BE_THOUSANDS = rf"^[+-]?{_FIRST_GROUP}\.[0-9]{{3}}$"
 _GROUPED_BY_SPACES = _FIRST_GROUP + "(?:[ '][0-9]{3})+"
 _VALID_WITH_DECIMAL_MARK = {
     ".": rf"^(?:{_FIRST_GROUP}(?:,[0-9]{{3}})+|{_GROUPED_BY_SPACES}|[0-9]*)(?:\.[0-9]*)?$",
@@ -37,9 +38,7 @@ def parse_numbers(cells: pl.DataFrame, dialect: Dialect, separator: str | None) 
     irregular = pl.col("value").is_null() & pl.col("text").str.contains("[0-9０-９]")
     # Nearly every file has only plain numbers with a decimal point, and takes this fast path.
     point_may_group = pl.lit(separator == ";" or dialect.decimal == ",") | pl.col("whole")
-    may_be_thousands = (
-        point_may_group & ~pl.col("stored") & pl.col("text").str.contains(r"^[+-]?[1-9][0-9]{0,2}\.[0-9]{3}$")
-    )
+    may_be_thousands = point_may_group & ~pl.col("stored") & pl.col("text").str.contains(POINT_MAY_BE_THOUSANDS)
     no_text = pl.lit(None, pl.String)
     cells = (
         cells.lazy()

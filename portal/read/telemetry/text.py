@@ -58,7 +58,8 @@ class TextLog:
 
     def _plain_cells(self, lines: bytes) -> pl.DataFrame | None:
         """The cells with numbers as numbers; None unless every line is plain."""
-        if self.separator == SPACES or self.reader.options.decimal == ",":
+        point_may_be_thousands = self.separator == ";" or self.reader.options.decimal == ","
+        if self.separator == SPACES or point_may_be_thousands:
             return None
         width = len(self.layout.headers)
         places = sorted(column.place for column in self.layout.columns)

@@ -14,7 +14,7 @@ from portal.model.config.dialect import Dialect
 from portal.model.config.run import INLET_RANGE_C
 from portal.model.problems import Refused
 from portal.model.units import conversion
-from portal.read.cells.numerals import decimal_problem, parse_numbers
+from portal.read.cells.numerals import POINT_MAY_BE_THOUSANDS, decimal_problem, parse_numbers
 from portal.read.codes import UNIT_UNCLEAR
 from portal.read.telemetry.columns import Column
 from portal.read.telemetry.headers import THROTTLE_REASONS, UNITS, unit_of
@@ -93,9 +93,9 @@ def _numbers(cells: pl.Series, column: Column, rules: NumberRules) -> pl.Series:
     if cells.dtype != pl.String:
         return _converted(cells.cast(kind, strict=False), column.unit, column)
     texts = cells.str.strip_chars()
-    numbers = _converted(_plain_numbers(texts, kind, rules), column.unit, column)
+    numbers = _converted(_plain_numbers(texts, column, rules), column.unit, column)
     if numbers.null_count() > texts.null_count() and column.name == "power_w":  # as nvidia-smi writes it
-        numbers = numbers.fill_null(_plain_numbers(texts.str.strip_suffix(" W"), kind, rules))
+        numbers = numbers.fill_null(_plain_numbers(texts.str.strip_suffix(" W"), column, rules))
     if numbers.null_count() == texts.null_count():
         return numbers
     others = texts.filter(numbers.is_null()).unique().drop_nulls()
@@ -106,10 +106,15 @@ def _numbers(cells: pl.Series, column: Column, rules: NumberRules) -> pl.Series:
     return numbers.fill_null(texts.replace_strict(known["text"], known["value"], default=None, return_dtype=kind))
 
 
-def _plain_numbers(texts: pl.Series, kind: pl.DataType, rules: NumberRules) -> pl.Series:
-    numbers = texts.cast(kind, strict=False)
+def _plain_numbers(texts: pl.Series, column: Column, rules: NumberRules) -> pl.Series:
+    """Null for each cell that needs the rules for written numbers."""
+    numbers = texts.cast(number_type(column.name) or pl.Float64(), strict=False)
     if rules.decimal == ",":  # a point may then separate thousands
         return numbers.set(texts.str.contains(".", literal=True).fill_null(False), None)
+    if rules.separator == ";":  # 1.020 may be 1020 W, but 45.125 cannot be 45125 °C
+        _, highest = POSSIBLE.get(column.name, (None, np.inf))
+        is_possible = _converted(numbers * 1000, column.unit, column) <= highest
+        return numbers.set((is_possible & texts.str.contains(POINT_MAY_BE_THOUSANDS)).fill_null(False), None)
     return numbers
 
 
