@@ -19,6 +19,7 @@ from portal.blame.snapshots import Snapshot, snapshots, with_generations
 from portal.burnin.peers import HAS_RESULT, is_flagged, peer_baselines, with_cohorts
 from portal.model import tables
 from portal.model.findings import Measure, Owner
+from portal.model.gpu_summary import measure_name
 from portal.model.problems import Problem
 from portal.model.text.numbers import counted
 from portal.workspace.disk.cache import Cache, Result, frame_digest
@@ -119,7 +120,7 @@ def _with_measure(gpus: pl.DataFrame) -> pl.DataFrame:
 
     def measure(slope: pl.Expr, resistance: pl.Expr) -> pl.Expr:
         on_slope = pl.when("slopes_lead").then(slope | ~resistance).otherwise(slope & ~resistance)
-        return pl.when(on_slope).then(pl.lit(Measure.SLOPE.value)).otherwise(pl.lit(Measure.RESISTANCE.value))
+        return measure_name(on_slope)
 
     gpus = gpus.with_columns(
         compared_on=measure(

@@ -173,8 +173,8 @@ def _could_be_unrecorded_design(fleet: Fleet, model: Model, residuals: Floats, p
         if shift.group.kind is LOT and shift.effect > 0:
             excess[shift.group.rows] += shift.effect
     lots = fleet.partitions[LOT]
-    others = np.flatnonzero(lots.counts(np.flatnonzero(has_no_supplier)) >= LOT.min_gpus)
-    levels = np.array([np.median(excess[lots.rows(int(number))]) for number in others])
+    without_supplier = np.flatnonzero(lots.counts(np.flatnonzero(has_no_supplier)) >= LOT.min_gpus)
+    levels = np.array([np.median(excess[lots.rows(int(number))]) for number in without_supplier])
     warm_lots = np.count_nonzero(levels > _NEARLY_AS_WARM * pattern.effect)
     if warm_lots >= max(MIN_LOTS_OF_DESIGN, _SHARE_OF_A_SUPPLIER * lots.count):
         yield Group(UNRECORDED_DESIGN, pattern.rows, 0, UNRECORDED_DESIGN.noun)

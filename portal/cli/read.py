@@ -46,9 +46,8 @@ def read(
         dialect = load_toml(Profile, profile) if profile else Profile()
         dialect = dialect.model_copy(update={"encoding": encoding or dialect.encoding})
         purchase_spec = load_toml(Spec, spec) if spec else None
-    known, _ = spec_hints(
-        [purchase_spec] if purchase_spec else []
-    )  # with no conditions to copy, each cell is listed once
+    # With no conditions to copy, each cell is listed once.
+    known, _ = spec_hints([purchase_spec] if purchase_spec else [])
     try:
         found = read_records(file, file_name(None, file), dialect, known=known)
         problems = found.problems

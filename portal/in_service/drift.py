@@ -12,7 +12,7 @@ from portal.blame.rivals import MIN_HOSTS
 from portal.burnin.baselines import MAD_TO_SIGMA
 from portal.burnin.peers import identities, usual_power
 from portal.in_service.results import Drift, DriftPattern
-from portal.model.findings import Measure
+from portal.model.gpu_summary import measure_name
 
 # A re-run in the same month repeats a measurement. It shows no ageing.
 MIN_SPAN = dt.timedelta(days=30)
@@ -56,7 +56,7 @@ def _repeated_results(gpus: pl.DataFrame) -> pl.DataFrame:
     mounting = pl.struct(*(key.alias(name) for name, key in identities().items()), "installed_at")
     # The two measures are never mixed. The slope serves a mounting that has more results of it, as with no inlet log.
     by_slope = (_SLOPE.count() > _RESISTANCE.count()).over("mounting")
-    measure = pl.when(by_slope).then(pl.lit(Measure.SLOPE.value)).otherwise(pl.lit(Measure.RESISTANCE.value))
+    measure = measure_name(by_slope)
     return (
         gpus.with_columns(mounting=mounting.rank("dense"))
         .with_columns(r_mk_per_w=pl.when(by_slope).then(_SLOPE).otherwise(_RESISTANCE), measure=measure)

@@ -9,6 +9,12 @@ import polars as pl
 from portal.model.findings import Measure
 from portal.model.tables import GPU_IS_MEASURED
 
+
+def measure_name(is_slope: pl.Expr) -> pl.Expr:
+    """The value of a `measure` column."""
+    return pl.when(is_slope).then(pl.lit(Measure.SLOPE.value)).otherwise(pl.lit(Measure.RESISTANCE.value))
+
+
 _R = pl.col(Measure.RESISTANCE.value)
 _SLOPE = pl.col(Measure.SLOPE.value)
 # R and the slope differ by the sensors' offsets, so a median must not mix them. R is used unless most GPUs lack it.
@@ -16,11 +22,11 @@ _BY_SLOPE = 2 * _R.count() < GPU_IS_MEASURED.sum()
 
 MEASURED = GPU_IS_MEASURED.sum()
 MEDIAN = pl.when(_BY_SLOPE).then(_SLOPE.median()).otherwise(_R.median())
-MEASURE = pl.when(_BY_SLOPE).then(pl.lit(Measure.SLOPE.value)).otherwise(pl.lit(Measure.RESISTANCE.value))
+MEASURE = measure_name(_BY_SLOPE)
 
 # Where one figure stands for a GPU, it is R if the GPU has one. Whoever shows it must show the measure too.
 GPU_FIGURE = pl.coalesce(_R, _SLOPE)
-GPU_MEASURE = pl.when(_R.is_null()).then(pl.lit(Measure.SLOPE.value)).otherwise(pl.lit(Measure.RESISTANCE.value))
+GPU_MEASURE = measure_name(_R.is_null())
 
 
 class Summary(NamedTuple):
